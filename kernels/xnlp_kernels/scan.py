@@ -1,0 +1,159 @@
+"""The unit of work of a search: a block of queries against a block of references.
+
+The tile gives each pair a lower bound, its *low*. A second `Nearest` holds upper bounds, *highs*, of the best
+references so far. A reference whose low is above every high that it would have to beat is out for certain. The rest
+wait as candidates, and most are outdone before their turn; only those that remain get an exact distance.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from xnlp_kernels.arrays import Float32, Float64, Int64, aligned
+from xnlp_kernels.distance import distance
+from xnlp_kernels.jit import inline, kernel
+from xnlp_kernels.nearest import Nearest, leader_slot, offer
+from xnlp_kernels.screen import Queries, References, high_of_distance, high_of_low, pack_queries
+from xnlp_kernels.simd import lowest_set_bit
+from xnlp_kernels.tile import COLUMNS, ROWS, tile
+
+
+class _Candidates(NamedTuple):
+    counts: Int64  # (queries,)
+    positions: Int64  # (queries, capacity)
+    lows: Float32
+
+
+class _Scan(NamedTuple):
+    references: References
+    queries: Queries
+    nearest: Nearest
+    highs: Nearest
+    candidates: _Candidates
+
+
+def scan(references: References, vectors: Float32, squared_norms: Float64, left_out: Int64, nearest: Nearest) -> None:
+    """Continue `nearest`, which may be empty or hold other blocks' results, over this block."""
+    queries = pack_queries(references.frame, vectors, squared_norms, left_out)
+    (count, k), leaders = nearest.rows.shape, nearest.leader_rows.shape[1]
+    shape = count, 2 * (k + leaders + COLUMNS)
+    candidates = _Candidates(np.zeros(count, np.int64), np.empty(shape, np.int64), np.empty(shape, np.float32))
+    state = _Scan(references, queries, nearest, Nearest.empty(nearest.wanted_classes, k, leaders), candidates)
+    ceilings = np.full(len(queries.norms), np.nan, np.float32)  # padding rows stay NaN, which nothing is under
+    _scan(state, ceilings, aligned(ROWS, COLUMNS), np.empty(ROWS, np.int64))
+
+
+@inline
+def _ceiling(highs: Nearest, query: int, first_class: int, last_class: int) -> float:
+    """The largest low with which a reference of one of these classes could still enter the result."""
+    slot = leader_slot(highs, query, first_class) if first_class == last_class else -1
+    ceiling: float = max(highs.distances[query, -1], highs.leader_distances[query, slot])
+    if first_class <= highs.wanted_classes[query] <= last_class:
+        ceiling = max(ceiling, highs.wanted_distances[query])
+    return ceiling
+
+
+@inline
+def _reset_highs(state: _Scan, query: int) -> None:
+    """Start the highs again from the exact result so far."""
+    frame, queries, nearest, highs = state.references.frame, state.queries, state.nearest, state.highs
+    for slot in range(highs.rows.shape[1]):
+        highs.distances[query, slot] = high_of_distance(frame, queries, query, nearest.distances[query, slot])
+    for slot in range(highs.leader_rows.shape[1]):
+        exact = nearest.leader_distances[query, slot]
+        highs.leader_distances[query, slot] = high_of_distance(frame, queries, query, exact)
+        highs.leader_classes[query, slot] = nearest.leader_classes[query, slot]
+    highs.wanted_distances[query] = high_of_distance(frame, queries, query, nearest.wanted_distances[query])
+
+
+@inline
+def _drop_outdone(state: _Scan, query: int) -> None:
+    positions, lows = state.candidates.positions[query], state.candidates.lows[query]
+    kept, label, ceiling = 0, -1, 0.0
+    for i in range(state.candidates.counts[query]):
+        if state.references.classes[positions[i]] != label:
+            label = state.references.classes[positions[i]]
+            ceiling = _ceiling(state.highs, query, label, label)
+        positions[kept], lows[kept] = positions[i], lows[i]
+        kept += lows[i] <= ceiling
+    state.candidates.counts[query] = kept
+
+
+@inline
+def _settle(state: _Scan, query: int) -> None:
+    """Give the candidates their exact distances."""
+    references, queries = state.references, state.queries
+    vector, squared = queries.vectors[query], queries.squared_norms[query]
+    for position in state.candidates.positions[query, : state.candidates.counts[query]]:
+        index = references.order[position]
+        other, other_squared = references.vectors[index], references.squared_norms[index]
+        exact = distance(references.frame.metric, vector, other, squared, other_squared)
+        offer(state.nearest, query, exact, references.first_row + index, references.classes[position])
+    state.candidates.counts[query] = 0
+
+
+@inline
+def _admit(state: _Scan, query: int, first_position: int, mask: int, lows: Float32) -> None:
+    """Make candidates of the columns in `mask` that are under their own class's ceiling."""
+    references, candidates = state.references, state.candidates
+    capacity = candidates.lows.shape[1]
+    if candidates.counts[query] + COLUMNS > capacity:
+        _drop_outdone(state, query)
+        if candidates.counts[query] > (capacity - COLUMNS) * 3 // 4:  # too close for float32 to tell apart
+            _settle(state, query)
+            _reset_highs(state, query)
+    label, ceiling = -1, 0.0
+    while mask:
+        column = lowest_set_bit(mask)
+        mask &= mask - 1
+        position, low = first_position + column, lows[column]
+        if references.classes[position] != label:
+            label = references.classes[position]
+            ceiling = _ceiling(state.highs, query, label, label)
+        if low <= ceiling and references.first_row + references.order[position] != state.queries.left_out[query]:
+            count = candidates.counts[query]
+            candidates.positions[query, count], candidates.lows[query, count] = position, low
+            candidates.counts[query] = count + 1
+            offer(state.highs, query, high_of_low(references, state.queries, query, position, low), position, label)
+            ceiling = _ceiling(state.highs, query, label, label)
+
+
+@kernel
+def _scan(state: _Scan, ceilings: Float32, lows: Float32, masks: Int64) -> None:
+    references, queries = state.references, state.queries
+    count, depth = queries.vectors.shape
+    for query in range(count):
+        _reset_highs(state, query)
+    # One reference panel stays in cache while all the queries pass it, and each tile fetches a share of the next.
+    fetch_step = min(64, -(-4 * COLUMNS // len(queries.panels)))
+    classes = (-1, -1)
+    for panel in range(len(references.panels)):
+        start = panel * COLUMNS
+        previous = classes
+        classes = (references.classes[start], references.classes[min(start + COLUMNS, len(references.classes)) - 1])
+        if classes != previous:
+            for query in range(count):
+                ceilings[query] = _ceiling(state.highs, query, *classes)  # rounding is monotonic, so it loses no hit
+        for group in range(len(queries.panels)):
+            first = group * ROWS
+            fetch_from = depth * (4 * COLUMNS + group * fetch_step)
+            hit_rows = tile(
+                depth,
+                queries.panels[group],
+                references.panels[panel],
+                queries.norms[first:],
+                references.terms[panel],
+                ceilings[first:],
+                lows,
+                masks,
+                fetch_from,
+                fetch_step,
+            )
+            while hit_rows:
+                row = lowest_set_bit(hit_rows)
+                hit_rows &= hit_rows - 1
+                _admit(state, first + row, start, masks[row], lows[row])
+                ceilings[first + row] = _ceiling(state.highs, first + row, *classes)
+    for query in range(count):
+        _drop_outdone(state, query)
+        _settle(state, query)

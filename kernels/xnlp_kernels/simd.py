@@ -1,0 +1,54 @@
+"""Shorthands for the kernels that are written as LLVM vector code."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+F32, F64 = ir.FloatType(), ir.DoubleType()
+I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+
+def native(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
+    """A function for kernels to call, whose body is `emit(builder, *arguments)`. An array arrives as its pointer."""
+
+    def define(_typing: Any, *argument_types: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+                for kind, value in zip(signature.args[0], cgutils.unpack_tuple(builder, arguments[0]), strict=True)
+            ]
+            return emit(builder, *values)
+
+        return result(types.StarArgTuple.from_types(argument_types)), generate
+
+    return cast(Callable[..., Any], intrinsic(define))
+
+
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def vector_at(builder: Any, pointer: Any, offset: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.gep(pointer, [offset]), vector.as_pointer())
+
+
+def shuffle(builder: Any, value: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(I32, len(lanes)), lanes))
+
+
+def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, 1), ir.Undefined), scalar, I32(0))
+    return shuffle(builder, single, [0] * lanes)
+
+
+def prefetch(builder: Any, pointer: Any) -> None:
+    """Start to load a line into the second-level cache. Any address is safe."""
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(pointer, I8.as_pointer()), I32(0), I32(2), I32(1))
+
+
+lowest_set_bit = native(types.int64, lambda builder, bits: builder.cttz(bits, cgutils.true_bit))

@@ -1,0 +1,46 @@
+"""Vectors that the kernels can take: float32, finite, with their norms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xnlp_kernels.arrays import Float32, Float64, frozen
+from xnlp_kernels.distance import squared_norms
+from xnlp_kernels.metrics import METRICS
+from xnlp_tui.errors import XnlpError, listing
+from xnlp_tui.search.checks import as_float32, refuse_non_finite
+from xnlp_tui.search.threads import run_all, slices
+
+_VALUES_PER_TASK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Vectors:
+    values: Float32  # (count, width)
+    squared_norms: Float64
+
+    @staticmethod
+    def checked(given: ArrayLike, name: str) -> "Vectors":
+        values = frozen(as_float32(given, name))
+        squared = np.empty(len(values))
+        tasks = slices(len(values), _VALUES_PER_TASK // values.shape[1])
+        run_all(lambda rows: squared_norms(values[rows], squared[rows]), tasks)
+        refuse_non_finite(np.isfinite(squared), name)
+        return Vectors(values, frozen(squared))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice) -> "Vectors":
+        return Vectors(self.values[rows], self.squared_norms[rows])
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+
+def metric_code(metric: str) -> int:
+    if metric not in METRICS:
+        raise XnlpError(f"there is no metric {metric!r}; choose from {listing(METRICS)}")
+    return METRICS.index(metric)
