@@ -25,7 +25,16 @@ class Progress:
     finished: bool = False
 
 
-Event = Notice | Progress
+@dataclass(frozen=True)
+class Epoch:
+    model: str
+    number: int  # from 1
+    loss: float
+    dev_score: float | None  # None where there are no dev rows
+    seconds: float
+
+
+Event = Notice | Progress | Epoch
 Listener = Callable[[Event], None]
 
 

@@ -82,7 +82,9 @@ def _fit_frame(metric: int, vectors: Float32) -> Frame:
     return Frame(metric, centre, scale, 0.0 if metric == L2 else scale * math.sqrt(np.square(centre).sum()))
 
 
-def plan_references(metric: int, vectors: Float32, squared_norms: Float64, classes: Int64, first_row: int) -> References:
+def plan_references(
+    metric: int, vectors: Float32, squared_norms: Float64, classes: Int64, first_row: int
+) -> References:
     """Lay out a block. `pack_references` then fills it, in as many parts as there are threads."""
     order = np.argsort(classes, kind="stable")
     count = math.ceil(len(vectors) / COLUMNS)

@@ -5,9 +5,7 @@ from numpy.typing import ArrayLike
 
 from xnlp_kernels.arrays import Bool, Float32
 from xnlp_tui.errors import XnlpError, listing
-
-MOST_DIMENSIONS = 65_536
-MOST_NEIGHBOURS = 1_024
+from xnlp_tui.limits import MOST_DIMENSIONS
 
 
 def check_shape(shape: tuple[int, ...], dtype: np.dtype[np.generic], name: str) -> None:

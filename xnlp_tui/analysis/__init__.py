@@ -1,0 +1,1 @@
+"""Arrays to results. Returns dataclasses and prints nothing."""

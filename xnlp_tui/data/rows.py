@@ -1,0 +1,82 @@
+"""What a user's file holds, whatever its format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from xnlp_kernels.arrays import Float32, Float64, Int64
+from xnlp_tui.labels import MISSING, Labels, united
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The flags that say how to read a file. A column is a heading, or a position counted from 1."""
+
+    text_column: str | None = None
+    label_column: str | None = None
+    predicted_column: str | None = None
+    encoding: str | None = None
+
+
+class Probabilities(NamedTuple):
+    classes: Sequence[str]
+    values: Float64  # (rows, classes)
+
+
+@dataclass(frozen=True)
+class Rows:
+    source: str
+    numbers: Int64  # each row's position among the data rows of its file, ascending
+    labels: Labels
+    predicted: Labels  # by the user's own classifier
+    texts: Sequence[str] | None = None
+    ids: Sequence[str] | None = None  # each as JSON, so that 7 and "7" come back as they were given
+    vectors: Float32 | None = field(default=None, repr=False)
+    probabilities: Probabilities | None = None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, places: Int64) -> "Rows":
+        def some(strings: Sequence[str] | None) -> list[str] | None:
+            return None if strings is None else [strings[place] for place in places]
+
+        return Rows(
+            self.source,
+            self.numbers[places],
+            self.labels[places].compact(),
+            self.predicted[places].compact(),
+            some(self.texts),
+            some(self.ids),
+            None if self.vectors is None else self.vectors[places],
+            self.probabilities and self.probabilities._replace(values=self.probabilities.values[places]),
+        )
+
+
+def no_labels(count: int) -> Labels:
+    return Labels([], np.full(count, MISSING))
+
+
+def joined(batches: Sequence[Rows]) -> Rows:
+    first = batches[0]
+    if len(batches) == 1:
+        return first
+    ids = [value for batch in batches for value in batch.ids or ["null"] * len(batch)]
+    probabilities = [batch.probabilities.values for batch in batches if batch.probabilities]
+    return Rows(
+        first.source,
+        np.concatenate([batch.numbers for batch in batches]),
+        _joined_labels([batch.labels for batch in batches]),
+        _joined_labels([batch.predicted for batch in batches]),
+        None if first.texts is None else [text for batch in batches for text in batch.texts or ()],
+        None if batches[-1].ids is None else ids,
+        None if first.vectors is None else np.concatenate([np.asarray(batch.vectors) for batch in batches]),
+        first.probabilities and first.probabilities._replace(values=np.concatenate(probabilities)),
+    )
+
+
+def _joined_labels(parts: Sequence[Labels]) -> Labels:
+    names = united(*(part.names for part in parts))
+    return Labels(names, np.concatenate([part.among(names).codes for part in parts])).compact()

@@ -1,0 +1,16 @@
+"""Setting rows aside, class by class."""
+
+import numpy as np
+
+from xnlp_kernels.arrays import Bool, Int64
+
+DEV_SHARE = 0.1
+
+
+def stratified_share(classes: Int64, share: float, seed: int) -> Bool:
+    """Marks a random share of the rows, and that share of each class to within a row. No class loses its last row."""
+    shuffled = np.random.default_rng(seed).permutation(len(classes))
+    by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
+    chosen = np.zeros(len(classes), np.bool_)
+    chosen[by_class] = np.diff(np.ceil(share * np.arange(len(classes) + 1))) > 0
+    return chosen & (np.bincount(classes)[classes] > 1)

@@ -1,0 +1,68 @@
+"""A file as lines of text."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import charset_normalizer
+
+from xnlp_tui.errors import XnlpError
+from xnlp_tui.files import open_bytes
+from xnlp_tui.limits import LONGEST_TEXT
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp932"]
+LONGEST_LINE = 6 * LONGEST_TEXT + 1_000_000  # JSON may spend six characters on one
+
+_HEAD = 16 << 20
+
+
+class TextFile:
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path, self.encoding = path, encoding or _encoding_of(path)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[str]]:
+        with open_bytes(self.path) as stream, decoded(stream, self.encoding, str(self.path)) as text:
+            yield text
+
+    def lines(self) -> Iterator[str]:
+        with self.open() as text:
+            yield from lines_of(text, str(self.path))
+
+
+@contextmanager
+def decoded(stream: IO[bytes], encoding: str, source: str) -> Iterator[IO[str]]:
+    try:
+        text = io.TextIOWrapper(stream, encoding)
+    except LookupError:
+        raise XnlpError(f"there is no encoding {encoding!r}; try utf-8, utf-16, cp1252 or shift-jis") from None
+    try:
+        yield text
+    except UnicodeError:
+        raise XnlpError(f"{source} is not all {encoding} text; name its encoding with --encoding") from None
+    finally:
+        text.detach()
+
+
+def lines_of(text: IO[str], source: str) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+        if len(line) == LONGEST_LINE:
+            raise too_long(f"{source}, line {number:,}")
+        yield line.removeprefix("\ufeff") if number == 1 else line
+
+
+def too_long(place: str) -> XnlpError:
+    return XnlpError(f"{place} is past the limit of {LONGEST_TEXT:,} characters for a text; shorten or remove it")
+
+
+def _encoding_of(path: Path) -> str:
+    with open_bytes(path) as stream:
+        head = stream.read(_HEAD)
+    if len(head) == _HEAD and (end := head.rfind(b"\n")) > 0:
+        head = head[: end + end % 2]  # a whole number of characters in every one of the encodings
+    match = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise XnlpError(f"{path} is not text in UTF-8, UTF-16, cp1252 or Shift-JIS; name its encoding with --encoding")
+    return match.encoding

@@ -1,0 +1,1 @@
+"""The two papers' grids of trainings, and their tables and figures."""

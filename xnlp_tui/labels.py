@@ -1,0 +1,71 @@
+"""A column of labels: each distinct name once, and a code for each row."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from xnlp_kernels.arrays import Bool, Int64
+
+MISSING = -1
+
+
+def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A sort key that puts 2 before 10."""
+    parts = re.split(r"0*([0-9]+)", name.casefold())
+    return [(len(part), part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def label_text(value: object) -> str:
+    """A label from an array or a data frame, in which 1, 1.0 and b"1" are one label, and None and NaN are none."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+@dataclass(frozen=True)
+class Labels:
+    names: Sequence[str]
+    codes: Int64  # positions in `names`, or MISSING
+
+    @staticmethod
+    def of(values: Iterable[str]) -> "Labels":
+        """Outer spaces do not count, and an empty value is no label."""
+        seen = {"": MISSING}
+        codes = np.fromiter((seen.setdefault(value.strip(), len(seen) - 1) for value in values), np.int64)
+        return Labels(list(seen)[1:], codes).compact()
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Int64 | Bool | slice) -> "Labels":
+        return Labels(self.names, self.codes[rows])
+
+    def name(self, row: int) -> str | None:
+        return None if self.codes[row] == MISSING else self.names[self.codes[row]]
+
+    @property
+    def present(self) -> Bool:
+        return np.not_equal(self.codes, MISSING)
+
+    def counts(self) -> Int64:
+        return np.bincount(self.codes[self.present], minlength=len(self.names))
+
+    def among(self, names: Sequence[str]) -> "Labels":
+        """The same labels, coded by other names. One that is not among them becomes missing."""
+        position = {name: code for code, name in enumerate(names)}
+        recoded = np.array([*(position.get(name, MISSING) for name in self.names), MISSING])
+        return Labels(names, recoded[self.codes])
+
+    def compact(self) -> "Labels":
+        """Only the names in use, in natural order."""
+        used = (name for name, count in zip(self.names, self.counts(), strict=True) if count)
+        return self.among(sorted(used, key=natural_order))
+
+
+def united(*names: Sequence[str]) -> list[str]:
+    """The first list, so that its codes still hold, then what the others add."""
+    return list(dict.fromkeys(name for some in names for name in some))

@@ -1,0 +1,97 @@
+"""A trained network with its vocabulary."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from xnlp_kernels.arrays import Bool, Float64
+from xnlp_tui.events import Epoch, progress
+from xnlp_tui.models.neural.cnn import TextCnn
+from xnlp_tui.models.neural.cnn_objective import CnnObjective
+from xnlp_tui.models.neural.importance import weigh_tokens
+from xnlp_tui.models.neural.lstm import AttentionLstm
+from xnlp_tui.models.neural.lstm_objective import LstmObjective
+from xnlp_tui.models.neural.network import Network, find_device
+from xnlp_tui.models.neural.ragged import Ragged, reading_batches
+from xnlp_tui.models.neural.training import Numbered, Objective, seeded, train
+from xnlp_tui.models.neural.vocabulary import Vocabulary, starting_words
+from xnlp_tui.models.options import Options
+from xnlp_tui.models.protocol import Encoded, Examples, Weights
+from xnlp_tui.tokens import TokenWeights, token_spans, tokens_of
+
+_NETWORKS: dict[str, type[TextCnn | AttentionLstm]] = {"cnn": TextCnn, "lstm": AttentionLstm}
+
+
+class NeuralModel:
+    def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
+        self.network, self._vocabulary = network, vocabulary
+
+    def encode(self, texts: Sequence[str]) -> Encoded:
+        # A float32 product rounds differently in batches of different sizes. In float64, that is lost in the last cast.
+        with progress("Encoding", len(texts)) as advance:
+            return copy.deepcopy(self.network).double().read(self.numbered(texts), advance)
+
+    def weights(self) -> Weights:
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
+        return {"words": self._vocabulary.words, **arrays}
+
+    def numbered(self, texts: Sequence[str]) -> Ragged:
+        return self._vocabulary.numbered(tokens_of(text, self.network.most_tokens) for text in texts)
+
+
+class AttentionModel(NeuralModel):
+    network: AttentionLstm
+
+    def weigh(self, texts: Sequence[str]) -> list[TokenWeights]:
+        numbered, weighed = self.numbered(texts), {}
+        with progress("Weighing tokens", len(texts)) as advance:
+            for rows in reading_batches(numbered.lengths, self.network.tokens_at_once):
+                for row, weights in zip(rows.tolist(), weigh_tokens(self.network, numbered[rows]).numpy(), strict=True):
+                    spans = token_spans(texts[row], self.network.most_tokens)
+                    weighed[row] = TokenWeights(spans, *weights[:, : len(spans)])
+                advance(len(rows))
+        return [weighed[row] for row in range(len(texts))]
+
+    def probabilities(self, texts: Sequence[str], kept: Sequence[Bool] | None = None) -> Float64:
+        """Of each class, when only the kept tokens of each text are read."""
+        numbered = self.numbered(texts)
+        if kept is not None:
+            numbered = Ragged.of(numbered.text(row)[np.flatnonzero(mask)] for row, mask in enumerate(kept))
+        with progress("Classifying", len(texts)) as advance:
+            return np.asarray(softmax(np.asarray(self.network.read(numbered, advance).logits, np.float64), axis=1))
+
+
+def prepare(options: Options, examples: Examples, device: str) -> tuple[NeuralModel, Objective]:
+    """An untrained model, and the objective that trains it."""
+    kind, place, random = _NETWORKS[options.model], find_device(device), np.random.default_rng([options.seed, 0])
+    with progress("Finding tokens"):
+        tokens = [tokens_of(text, kind.most_tokens) for text in examples.texts]
+    vocabulary, table = starting_words(tokens, options.word_vectors, random)
+    with seeded(random, place):
+        network = kind(torch.from_numpy(table), 0 if options.loss == "triplet" else len(examples.labels.names)).to(
+            place
+        )
+    rows = Numbered(vocabulary.numbered(tokens), examples.labels.codes)
+    if isinstance(network, TextCnn):
+        return NeuralModel(network, vocabulary), CnnObjective(network, rows, options.metric)
+    objective = LstmObjective(network, rows, options.adversary or "none", options.epsilon or 0.0)
+    return AttentionModel(network, vocabulary), objective
+
+
+def fit(
+    options: Options, examples: Examples, dev: Examples, checkpoint: Path, device: str
+) -> tuple[NeuralModel, list[Epoch]]:
+    model, objective = prepare(options, examples, device)
+    return model, train(objective, Numbered(model.numbered(dev.texts), dev.labels.codes), options, checkpoint)
+
+
+def load(kind: str, weights: Weights, device: str) -> NeuralModel:
+    tensors = {name: torch.tensor(array) for name, array in weights.items() if isinstance(array, np.ndarray)}
+    network = _NETWORKS[kind](tensors["embedding.weight"], len(tensors.get("classifier.bias", ())))
+    network.load_state_dict(tensors)
+    vocabulary = Vocabulary(list(weights["words"]))
+    return (AttentionModel if kind == "lstm" else NeuralModel)(network.to(find_device(device)), vocabulary)

@@ -1,0 +1,72 @@
+"""The models by name, and the settings that each takes. Importing this loads nothing heavy."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+from xnlp_kernels.metrics import METRICS
+from xnlp_tui.errors import XnlpError, listing
+
+MODELS = ("ngram", "cnn", "lstm")
+LOSSES = ("ce", "triplet")
+DEFAULT_EPSILONS = {
+    "word-advt": 1.0,
+    "word-iadvt": 1.0,
+    "attention-advt": 1.0,
+    "attention-iadvt": 0.1,
+    "attention-descent": 1.0,
+    "attention-random": 1.0,
+}
+ADVERSARIES = ("none", *DEFAULT_EPSILONS)
+
+_DEFAULTS: dict[str, dict[str, object]] = {
+    "ngram": {},
+    "cnn": {"loss": "ce", "word_vectors": None, "epochs": 40},
+    "lstm": {"adversary": "none", "epsilon": None, "word_vectors": None, "epochs": 8},
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """Everything but the data that decides a model's weights. None stands for a default, or for no such setting."""
+
+    model: str = "ngram"
+    metric: str = "cos"
+    seed: int = 0
+    loss: str | None = None
+    adversary: str | None = None
+    epsilon: float | None = None
+    word_vectors: str | None = None
+    epochs: int | None = None
+
+    def for_models(self, models: Sequence[str]) -> list["Options"]:
+        """Each model's own settings, with defaults filled in. A setting that fits none of them is refused."""
+        self._check(models)
+        return [self._for(model) for model in dict.fromkeys(models)]
+
+    def _for(self, model: str) -> "Options":
+        own = {name: getattr(self, name) or default for name, default in _DEFAULTS[model].items()}
+        options = replace(Options(model, self.metric, self.seed), **own)
+        if options.adversary in DEFAULT_EPSILONS and options.epsilon is None:
+            return replace(options, epsilon=DEFAULT_EPSILONS[options.adversary])
+        return options
+
+    def _check(self, models: Sequence[str]) -> None:
+        choices = [("model", model, MODELS) for model in models]
+        choices += [("metric", self.metric, METRICS), ("loss", self.loss or "ce", LOSSES)]
+        for noun, value, known in [*choices, ("adversary", self.adversary or "none", ADVERSARIES)]:
+            if value not in known:
+                raise XnlpError(f"there is no {noun} {value!r}; choose from {listing(known, len(known))}")
+        for name in (field.name for field in fields(self) if field.default is None):
+            takers = [model for model, defaults in _DEFAULTS.items() if name in defaults]
+            if getattr(self, name) is not None and not set(takers) & set(models):
+                flag = "--" + name.replace("_", "-")
+                raise XnlpError(f"{flag} is a setting of {' and '.join(takers)}; add --model {takers[0]} or drop it")
+        if self.epsilon is not None and self.adversary not in DEFAULT_EPSILONS:
+            raise XnlpError("--epsilon is the size of a perturbation; choose one with --adversary")
+        if self.epsilon is not None and not 0 < self.epsilon < math.inf:
+            raise XnlpError(f"--epsilon must be a finite number above 0, not {self.epsilon}")
+        if self.epochs is not None and self.epochs < 1:
+            raise XnlpError(f"--epochs must be at least 1, not {self.epochs}")
+        if not 0 <= self.seed < 2**32:
+            raise XnlpError(f"--seed must be from 0 to {2**32 - 1}, not {self.seed}")

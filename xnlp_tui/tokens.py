@@ -1,0 +1,33 @@
+"""The tokens that the neural models read, and the weights that explain them."""
+
+from itertools import islice
+from typing import NamedTuple
+
+import regex
+
+from xnlp_kernels.arrays import Float64
+
+# Scripts that are written without spaces give a token for each character. "n't" stands alone, as it does in GloVe.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_WORD = rf"[a-zA-Z0-9[\w--\p{{ASCII}}--{_UNSPACED}]]+(?<![nN](?=['’][tT]\b))"
+_TOKEN = regex.compile(rf"(?V1){_WORD}|[nN]['’][tT]|{_UNSPACED}\p{{M}}*|\p{{So}}")
+
+Span = tuple[int, int]
+
+
+def token_spans(text: str, most: int | None = None) -> list[Span]:
+    """Where the words and emoji are. Punctuation is no token."""
+    return [match.span() for match in islice(_TOKEN.finditer(text), most)]
+
+
+def tokens_of(text: str, most: int | None = None) -> list[str]:
+    return [match[0].lower() for match in islice(_TOKEN.finditer(text.replace("’", "'")), most)]
+
+
+class TokenWeights(NamedTuple):
+    """Each array has a value for each span, and sums to 1 unless it is all zeros."""
+
+    spans: list[Span]
+    attention: Float64
+    importance: Float64  # |w_t . d(logit margin)/dw_t|, with attention held constant
+    total_importance: Float64  # the same, with the gradient flowing through attention too
