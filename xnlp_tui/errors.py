@@ -20,3 +20,12 @@ def quoted(text: str) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def describe(error: BaseException) -> str:
+    """One line for a refusal, or for a fault of the system."""
+    if isinstance(error, MemoryError):
+        return "out of memory; close other programs, or use fewer rows"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

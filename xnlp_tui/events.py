@@ -78,3 +78,18 @@ def progress(task: str, total: int | None = None) -> Iterator[Callable[[int], No
         yield advance
     finally:
         emit(Progress(task, done, total, finished=True))
+
+
+@contextmanager
+def recording_notices() -> Iterator[list[str]]:
+    """Collects the block's notices, so that a stored result can repeat them. Its listener still hears everything."""
+    texts: list[str] = []
+    outer = _listener.get()
+
+    def record(event: Event) -> None:
+        if isinstance(event, Notice):
+            texts.append(event.text)
+        outer(event)
+
+    with listening(record):
+        yield texts

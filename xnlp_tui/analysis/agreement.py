@@ -21,10 +21,9 @@ class Attentive(Protocol):
     def probabilities(self, texts: Sequence[str], kept: Sequence[Bool] | None = None) -> Float64: ...
 
 
-def measure_agreement(model: Attentive, texts: Sequence[str]) -> Agreement:
-    from scipy.stats import kendalltau  # slow to import, and explaining one text needs only `Attentive`
+def measure_agreement(model: Attentive, texts: Sequence[str], weighed: Sequence[TokenWeights]) -> Agreement:
+    from scipy.stats import kendalltau  # slow to import, and other models never need it
 
-    weighed = model.weigh(texts)
     defined = [text for text in weighed if len(text.spans) > 1 and all(np.ptp(values) > 1e-9 for values in text[1:])]
     return Agreement(
         texts=len(defined),

@@ -10,6 +10,7 @@ from xnlp_kernels.arrays import Bool, Float64, Int64
 from xnlp_kernels.hubness import k_occurrence, skewness
 from xnlp_kernels.risk import areas, best_risk_curve, risk_curve
 from xnlp_tui.analysis.results import (
+    Agreement,
     Charts,
     ClassFigures,
     Confusion,
@@ -36,7 +37,7 @@ class Setting(NamedTuple):
 
 
 def evaluate_scored(
-    setting: Setting, scored: Scored, references: Labels, truth: Labels, methods: list[Method]
+    setting: Setting, scored: Scored, references: Labels, truth: Labels, methods: list[Method], agreement: Agreement | None = None
 ) -> Evaluation:
     """`truth` is coded like `scored.predicted`, by names that start with the references'."""
     queries, k = scored.neighbours.shape
@@ -64,6 +65,7 @@ def evaluate_scored(
         ),
         methods=methods,
         charts=_charts(scored, truth),
+        agreement=agreement,
     )
 
 

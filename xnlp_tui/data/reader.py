@@ -12,14 +12,14 @@ import numpy as np
 from xnlp_tui.data.cells import Cells
 from xnlp_tui.data.columns import ColumnFinder, Columns
 from xnlp_tui.data.delimited import read_delimited
-from xnlp_tui.data.headings import plain
+from xnlp_tui.data.headings import ROLES, plain
 from xnlp_tui.data.json_rows import table_of_json, values_of_array, values_of_lines
 from xnlp_tui.data.npz import read_npz
 from xnlp_tui.data.rows import Reading, Rows, joined
 from xnlp_tui.data.table import SAMPLE, Table
 from xnlp_tui.data.text_file import TextFile, decoded, lines_of
 from xnlp_tui.errors import XnlpError
-from xnlp_tui.events import notice, progress
+from xnlp_tui.events import listening, notice, progress
 from xnlp_tui.files import check_file, content_suffix
 from xnlp_tui.search.checks import check_widths
 
@@ -44,6 +44,14 @@ def read_batches(path: Path, reading: Reading, classes: Collection[str] | None =
     for rows in [read_npz(path)] if is_npz else _table_batches(path, source, reading, classes):
         _check_probabilities(rows)
         yield rows
+
+
+def holds_vectors(path: Path, reading: Reading) -> bool:
+    if path.suffix.lower() == ".npz":
+        return True
+    with listening(lambda _: None), open_table(path, str(path), reading) as table:
+        next(table.records, None)
+        return reading.text_column is None and any(ROLES.get(plain(heading)) == "vector" for heading in table.headings)
 
 
 @contextmanager

@@ -68,7 +68,7 @@ class AttentionCell:
             curve,
             _f1(model, task.dev),
             _f1(model, task.test),
-            measure_agreement(model, task.test.texts),
+            measure_agreement(model, task.test.texts, model.weigh(task.test.texts)),
             shown.attention.tolist(),
             shown.importance.tolist(),
         )

@@ -30,6 +30,12 @@ class Model(Protocol):
         """Plain arrays, from which the model can be made again."""
 
 
+class Fitted(NamedTuple):
+    model: Model
+    references: Encoded  # the training texts
+    curve: list[Epoch]
+
+
 def best_epoch(curve: Sequence[Epoch]) -> int:
     """The first with the highest dev score; the last where there are no dev rows; 0 before any."""
     scores = [epoch.number if epoch.dev_score is None else epoch.dev_score for epoch in curve]

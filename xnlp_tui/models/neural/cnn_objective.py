@@ -16,11 +16,10 @@ _VOTERS = 10
 
 
 class CnnObjective:
-    patience = 5
-
     def __init__(self, network: TextCnn, train: Numbered, metric: str) -> None:
         self.network, self.train, self._metric = network, train, metric
         self.optimiser = torch.optim.Adam(network.parameters(), lr=1e-3, fused=True)
+        self.patience = 8 if network.classifier is None else 5  # the triplet loss gains slowly, for many epochs
         self._sampler = TripletSampler(train.classes)
 
     def start_epoch(self) -> None:

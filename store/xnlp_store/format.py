@@ -1,0 +1,70 @@
+"""What a stored file is made of. `docs/run-file.md` describes it."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+VERSION = 1
+ALIGNMENT = 64
+PREAMBLE = 512  # HDF5's user block: bytes that the library leaves to us
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
+# Each value is an array, a sequence of strings, or another tree.
+Tree = Mapping[str, Any]
+
+
+class StoreError(Exception):
+    """A file was refused. The message continues a sentence that starts with its path."""
+
+
+def preamble_of(file: IO[bytes], kind: str) -> bytes:
+    """The first bytes that a whole file has: its kind, and the checksum of all the others."""
+    file.seek(PREAMBLE)
+    checksum = hashlib.sha256()
+    while block := file.read(1 << 20):
+        checksum.update(block)
+    return f"{kind}\nsha256 {checksum.hexdigest()}\n".encode().ljust(PREAMBLE, b"\0")
+
+
+class Strings(Sequence[str]):
+    """Strings end to end. HDF5's own kind is 90 times slower, and cannot hold NUL."""
+
+    def __init__(self, utf8: NDArray[np.uint8], offsets: NDArray[np.int64]) -> None:
+        self.utf8, self.offsets = utf8, offsets
+
+    @staticmethod
+    def of(strings: Iterable[str]) -> "Strings":
+        if isinstance(strings, Strings):
+            return strings
+        utf8, offsets = bytearray(), [0]
+        for string in strings:
+            utf8 += string.encode(errors="surrogatepass")
+            offsets.append(len(utf8))
+        return Strings(np.frombuffer(utf8, np.uint8), np.array(offsets, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "Strings": ...
+
+    def __getitem__(self, index: int | slice) -> "str | Strings":
+        place = range(len(self))[index]
+        if isinstance(place, range):
+            return Strings.of(self[each] for each in place)
+        return self._between(self.offsets[place], self.offsets[place + 1])
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._between, self.offsets[:-1], self.offsets[1:])
+
+    def _between(self, start: int, stop: int) -> str:
+        try:
+            return str(self.utf8.data[start:stop], "utf-8", "surrogatepass")
+        except UnicodeError:
+            raise StoreError("is damaged: a text in it is not UTF-8") from None

@@ -1,0 +1,82 @@
+"""Opens a stored file as a tree of read-only, mapped arrays."""
+
+import io
+import mmap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, cast
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from xnlp_store.format import HDF5_SIGNATURE, PREAMBLE, VERSION, StoreError, Strings, Tree, preamble_of
+
+_DEEPEST = 8
+
+
+@dataclass(frozen=True)
+class Stored:
+    """It stays whole and unchanged even if its path is replaced or removed."""
+
+    kind: str
+    tree: Tree
+    contents: mmap.mmap
+
+    @property
+    def checksum(self) -> str:
+        """As the file states it."""
+        return self.contents[:PREAMBLE].rstrip(b"\0\n").decode(errors="replace").rpartition(" ")[2]
+
+    def verify(self) -> None:
+        if preamble_of(cast(IO[bytes], self.contents), self.kind) != self.contents[:PREAMBLE]:
+            raise StoreError("is damaged: its bytes do not match its checksum")
+
+
+def is_hdf5(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(PREAMBLE + len(HDF5_SIGNATURE))
+    return start.startswith(HDF5_SIGNATURE) or start[PREAMBLE:] == HDF5_SIGNATURE
+
+
+def read(path: Path, kind: str) -> Stored:
+    with path.open("rb") as file:
+        ours = file.read(len(kind) + 1) == f"{kind}\n".encode()
+        try:
+            with h5py.File(file, "r") as root:
+                _check_format(root.attrs, kind)
+                contents = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                return Stored(kind, _group(root, contents, 0), contents)
+        except (OSError, KeyError, RuntimeError, TypeError, ValueError, OverflowError) as error:
+            if "truncated" in str(error) or (ours and file.seek(0, io.SEEK_END) < 2 * PREAMBLE):
+                raise StoreError("is truncated") from None
+            raise StoreError("is damaged: HDF5 cannot read it" if ours else f"is not an {kind} file") from None
+
+
+def _check_format(attributes: Any, kind: str) -> None:
+    if attributes.get("format") not in (kind, kind.encode()):
+        raise StoreError(f"is HDF5, but not an {kind} file")
+    if (version := int(attributes["version"])) > VERSION:
+        raise StoreError(f"has the newer format {version}, and this xnlp reads up to {VERSION}")
+
+
+def _group(group: Any, contents: mmap.mmap, depth: int) -> Any:
+    members = {}
+    for name in group:
+        if not isinstance(group.get(name, getlink=True), h5py.HardLink) or depth > _DEEPEST:
+            raise StoreError(f"is refused: {name!r} in it is a link, which could read another file")
+        member = group[name]
+        is_group = isinstance(member, h5py.Group)
+        members[name] = _group(member, contents, depth + 1) if is_group else _array(member, contents)
+    return Strings(**members) if members.keys() == {"utf8", "offsets"} else members
+
+
+def _array(dataset: Any, contents: mmap.mmap) -> NDArray[Any]:
+    shape, dtype = dataset.shape, dataset.dtype
+    if not dataset.size:
+        return np.empty(shape, dtype)
+    # Chunked, external, virtual and unallocated datasets have no offset, or store nothing at it.
+    offset, stored = dataset.id.get_offset(), dataset.id.get_storage_size()
+    if offset is None or stored != dataset.nbytes or dataset.external or dtype.kind not in "fiu":
+        raise StoreError(f"is refused: {dataset.name!r} in it is not an array of numbers stored whole in the file")
+    return np.frombuffer(contents, dtype, dataset.size, offset).reshape(shape)

@@ -1,0 +1,68 @@
+"""The arguments and flags that several verbs share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from xnlp_kernels.metrics import METRICS
+from xnlp_tui.analysis.results import DEFAULT_K
+from xnlp_tui.runs.manifest import SPLITS
+
+Verb = TypeVar("Verb", bound=Callable[..., Any])
+
+FILE = click.Path(path_type=Path, readable=False, allow_dash=True)  # the readers refuse a file, in their own words
+
+
+def choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+def together(*flags: Callable[[Any], Any]) -> Callable[[Verb], Verb]:
+    def decorate(verb: Verb) -> Verb:
+        for flag in reversed(flags):
+            verb = flag(verb)
+        return verb
+
+    return decorate
+
+
+def output_format(*names: str) -> Callable[[Verb], Verb]:
+    return click.option("--format", "form", type=choice("table", *names), default="table", help="How to print results.")
+
+
+device = click.option("--device", default="cpu", metavar="NAME", help="Where a neural model runs: cpu, cuda or cuda:N.")
+
+reading = together(
+    click.option("--text-column", metavar="COLUMN", help="The texts' heading, or position from 1."),
+    click.option("--label-column", metavar="COLUMN", help="The labels' heading, or position from 1."),
+    click.option("--predicted-column", metavar="COLUMN", help="Your own classifier's predictions."),
+    click.option("--encoding", metavar="NAME", help="The files' encoding.  [default: detected]"),
+)
+
+scoring = together(
+    click.argument("run", type=FILE),
+    click.argument("queries", type=FILE, required=False),
+    click.option("--metric", type=choice(*METRICS), help="The distance.  [default: the run's own]"),
+    click.option("-k", type=click.IntRange(min=1), default=DEFAULT_K, metavar="N", show_default=True, help="Neighbours."),
+    click.option("--view", metavar="NAME", help="A model of the run, or `yours`.  [default: yours, else the first]"),
+    click.option("--split", type=choice(*SPLITS), help="The run's own rows to score.  [default: test, dev or train]"),
+    click.option("--force", is_flag=True, help="Make a labelled file's run anew, though it is cached."),
+    reading,
+    device,
+)
+
+making = together(
+    click.argument("train", type=FILE),
+    click.argument("test", type=FILE, required=False),
+    click.option("--dev", type=FILE, metavar="FILE", help="Rows on which to choose settings."),
+    click.option("-o", "--output", type=FILE, metavar="RUN", help="The run file.  [default: in $XNLP_HOME/runs]"),
+    click.option("--force", is_flag=True, help="Replace the run if it exists."),
+    click.option("--metric", type=choice(*METRICS), default="cos", show_default=True, help="The run's distance."),
+)
+
+
+def refuse_split_of(queries: Path | None, flags: dict[str, Any]) -> None:
+    if queries and flags["split"]:
+        raise click.UsageError("Give either QUERIES or --split, not both.")

@@ -1,0 +1,21 @@
+from typing import Any
+
+import click
+
+from xnlp_tui.cli import flags
+from xnlp_tui.cli.info import announce
+
+
+@click.command("import")
+@flags.making
+@flags.reading
+@flags.output_format("json")
+def import_(form: str, **options: Any) -> None:
+    """Keep your own vectors as a run.
+
+    Each file is an .npz with the arrays `vectors` and `labels`, and perhaps `texts`, `predicted`, and `probabilities`
+    with `classes`; or a table with a `vector` column. No rows are set aside.
+    """
+    from xnlp_tui.runs import api
+
+    announce(api.import_vectors(**options), form)

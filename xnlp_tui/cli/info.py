@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import click
+
+from xnlp_tui.cli import flags
+from xnlp_tui.cli.terminal import show, show_json, suggest
+from xnlp_tui.events import notice
+from xnlp_tui.render.runs import run_details, run_list
+from xnlp_tui.render.text import inert
+from xnlp_tui.runs.library import run_files, summarise, summarise_all
+from xnlp_tui.runs.run import Run
+
+
+@click.command()
+@click.argument("run", type=flags.FILE, required=False)
+@click.option("--verify", is_flag=True, help="Check every byte against the file's checksum.")
+@flags.output_format("json", "jsonl")
+def info(run: Path | None, verify: bool, form: str) -> None:
+    """Describe a run, or list the runs at hand.
+
+    Without RUN, or with a folder, it lists the runs in that folder and in $XNLP_HOME.
+    """
+    is_list = run is None or run.is_dir()
+    paths = run_files(run or Path()) if run is None or run.is_dir() else [run]
+    for path in paths if verify else ():
+        Run(path).verify()
+        notice(f"{path} is whole: it matches its checksum")
+    if not is_list:
+        describe_run(Run(paths[0]), form)
+    elif form == "json":
+        show_json(summarise_all(paths))
+    elif form == "jsonl":
+        for summary in summarise_all(paths):
+            show_json(summary, indent=None)
+    elif summaries := summarise_all(paths):
+        show(run_list(summaries))
+    else:
+        suggest("There are no runs yet. To make one", "demo")
+
+
+def describe_run(run: Run, form: str) -> None:
+    if form == "table":
+        print(inert(str(run.path)).plain)  # on one line, however long
+        show(run_details(summarise(run)))
+    else:
+        show_json(summarise(run), indent=2 if form == "json" else None)
+
+
+def announce(run: Run, form: str) -> None:
+    describe_run(run, form)
+    if form == "table":
+        suggest("\nNext", "score", run.path)

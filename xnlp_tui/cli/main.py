@@ -1,0 +1,54 @@
+"""The `xnlp` command, and how it ends."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from xnlp_store.format import StoreError
+from xnlp_tui.cli.demo import demo
+from xnlp_tui.cli.explain import explain
+from xnlp_tui.cli.import_ import import_
+from xnlp_tui.cli.info import info
+from xnlp_tui.cli.score import score
+from xnlp_tui.cli.terminal import complain, reporting
+from xnlp_tui.cli.train import train
+from xnlp_tui.errors import XnlpError, describe
+from xnlp_tui.version import VERSION
+
+INTERRUPTED = 130
+
+
+class _Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with reporting():
+                super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # whoever was reading has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            complain("interrupted")
+            ctx.exit(INTERRUPTED)
+        except (XnlpError, StoreError, OSError, MemoryError) as error:
+            complain(describe(error))
+            ctx.exit(1)
+
+
+@click.group(
+    cls=_Verbs,
+    commands=[score, explain, train, import_, info, demo],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(VERSION, prog_name="xnlp")
+def main() -> None:
+    """Which predictions of a text classifier to trust, and why.
+
+    \b
+    Try it:      xnlp demo
+    Your data:   xnlp score train.csv test.csv
+    """

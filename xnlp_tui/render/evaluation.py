@@ -1,0 +1,123 @@
+"""An evaluation: its headline, tables and charts."""
+
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from xnlp_tui.analysis.results import Agreement, ClassFigures, Evaluation, Method
+from xnlp_tui.errors import counted
+from xnlp_tui.render.chart import Axis, Chart, Series
+from xnlp_tui.render.numbers import fixed, percent, thousandths
+from xnlp_tui.render.predictions import prediction_columns
+from xnlp_tui.render.sheet import Column, Printed, facts, heading, number
+from xnlp_tui.render.text import inert
+from xnlp_tui.runs.results import Results
+
+_LEAST_TRUSTED = 10
+
+CLASS_COLUMNS: list[Column[ClassFigures]] = [
+    Column("Class", lambda row: row.label),
+    number("Support", lambda row: row.support),
+    number("Predicted", lambda row: row.predicted),
+    number("Precision", lambda row: row.precision, fixed),
+    number("Recall", lambda row: row.recall, fixed),
+    number("Trust", lambda row: row.mean_trust, fixed),
+    number("S_N1", lambda row: row.hubness, lambda value: fixed(value, 1)),
+    number("Chance", lambda row: row.chance_hubness, lambda value: fixed(value, 1)),
+    number("Top hub", lambda row: row.top_hub_share, lambda value: percent(value, 0)),
+]
+
+METHOD_COLUMNS: list[Column[Method]] = [
+    Column("Method", lambda row: row.name),
+    number("Accuracy", lambda row: row.accuracy, percent),
+    number("AURC", lambda row: row.aurc, thousandths),
+    number("E-AURC", lambda row: row.e_aurc, thousandths),
+]
+
+
+def report(results: Results, width: int) -> Group:
+    evaluation = results.evaluation
+    parts: list[RenderableType] = [title(results), Text(), headline(evaluation)]
+    if evaluation.labelled:
+        parts += [heading("Confidence", "areas ×1000; lower is better"), Printed(METHOD_COLUMNS, evaluation.methods)]
+    if evaluation.agreement:
+        parts += [heading("Attention against gradient importance"), agreement(evaluation.agreement)]
+    parts += [
+        heading("Classes", "trust and hubness are over the queries predicted as each"),
+        Printed(class_columns(evaluation, width), evaluation.classes),
+        correlations(evaluation),
+    ]
+    if evaluation.labelled:
+        parts += [heading("Risk and coverage"), risk_chart(evaluation, 13, widest=80), acceptance(evaluation)]
+    worst = results.least_trusted[:_LEAST_TRUSTED].tolist()
+    return Group(*parts, heading("Least trusted predictions"), Printed(prediction_columns(results), worst))
+
+
+def class_columns(evaluation: Evaluation, width: int) -> list[Column[ClassFigures]]:
+    """Those that say something, and fit beside the labels."""
+    silent = () if evaluation.labelled else ("Support", "Precision", "Recall")
+    columns = [column for column in CLASS_COLUMNS if column.heading not in silent]
+    longest = min(32, max(len(figures.label) for figures in evaluation.classes))
+    for spare in "Top hub", "Predicted":
+        if longest + sum(max(5, len(column.heading)) + 2 for column in columns[1:]) > width:
+            columns = [column for column in columns if column.heading != spare]
+    return columns
+
+
+def title(results: Results) -> Text:
+    evaluation, name = results.evaluation, Path(results.split.rows.source).name
+    part = {"queries": "", "train": ", leave-one-out"}.get(evaluation.split, f", {evaluation.split} split")
+    queries, references = counted(evaluation.queries, "query", "queries"), counted(evaluation.references, "reference")
+    setting = f"view {evaluation.view} · metric {evaluation.metric} · k = {evaluation.k}"
+    return Text.assemble(inert(name, "bold"), f"{part}: {queries} against {references}\n", inert(setting, "dim"))
+
+
+def headline(evaluation: Evaluation) -> RenderableType:
+    def figure(value: str, note: str) -> Text:
+        return Text.assemble((f"{value:>6}", "bold"), (f"  {note}", "dim"))
+
+    errors = round((1 - (evaluation.accuracy or 0)) * evaluation.labelled)
+    among = f"{counted(errors, 'error')} in {counted(evaluation.labelled, 'labelled query', 'labelled queries')}"
+    hubs = f"chance {evaluation.chance_hubness:.2f}; the top hub is in {percent(evaluation.top_hub_share)} of lists"
+    return facts(
+        ("Accuracy", figure(percent(evaluation.accuracy), among if evaluation.labelled else "no query has a label")),
+        ("E-AURC ×1000", figure(thousandths(evaluation.e_aurc), f"AURC {thousandths(evaluation.aurc)}; 0 puts every error last")),
+        ("Mean trust", figure(fixed(evaluation.mean_trust), "below 0.5, another class is nearer")),
+        (f"Hubness S_N{evaluation.k}", figure(fixed(evaluation.hubness, 2), hubs)),
+    )
+
+
+def correlations(evaluation: Evaluation) -> Text:
+    trust, precision = (fixed(value, 2) for value in (evaluation.correlations.trust, evaluation.correlations.precision))
+    return Text(f"Correlation of S_N1 with trust {trust}, with precision {precision}", "dim")
+
+
+def risk_chart(evaluation: Evaluation, height: int, widest: int | None = None) -> Chart:
+    curve = evaluation.charts.risk_coverage
+    series = [
+        Series("best possible", [(point.coverage, point.best_risk) for point in curve], "dim", "·"),
+        Series("by trust", [(point.coverage, point.risk) for point in curve]),
+    ]
+    x = Axis("share accepted, most trusted first", lambda value: percent(value, 0), 0, 1)
+    return Chart(series, x, Axis("error", percent, 0), height, widest)
+
+
+def acceptance(evaluation: Evaluation) -> Text:
+    curve = evaluation.charts.risk_coverage
+    points = dict.fromkeys(next(point for point in curve if point.coverage >= share) for share in (0.5, 0.8, 0.9))
+    parts = (f"{percent(point.risk)} in the top {percent(point.coverage, 0)}" for point in points)
+    return Text(f"Error: {', '.join(parts)}")
+
+
+def agreement(measured: Agreement) -> RenderableType:
+    falls, left_out = measured.deletion, f"; undefined for {measured.undefined:,}" if measured.undefined else ""
+    return facts(
+        ("Pearson", f"{fixed(measured.pearson)}, or {fixed(measured.pearson_total)} with attention not held constant"),
+        ("Kendall", f"{fixed(measured.kendall)}, over {counted(measured.texts, 'text')}{left_out}"),
+        (
+            "Deletion",
+            f"without a fifth of the tokens, the probability falls by {fixed(falls.attention)} (most attended), "
+            f"{fixed(falls.importance)} (most important) or {fixed(falls.random)} (random)",
+        ),
+    )

@@ -1,0 +1,79 @@
+"""Runs: a list of them, and what one holds."""
+
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from xnlp_tui.errors import counted, listing
+from xnlp_tui.events import Epoch
+from xnlp_tui.models.protocol import best_epoch
+from xnlp_tui.render.numbers import duration, fixed, percent, size, thousandths
+from xnlp_tui.render.sheet import Column, Printed, facts, heading, number
+from xnlp_tui.render.text import inert
+from xnlp_tui.runs.library import Headline, Summary
+from xnlp_tui.runs.manifest import View
+
+
+def local_time(stamp: str) -> str:
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}"
+
+
+RUN_COLUMNS: list[Column[Summary]] = [
+    Column("Run", lambda run: Path(run.path).name),
+    Column("Views", lambda run: ", ".join(view.name for view in run.views)),
+    number("Rows", lambda run: run.splits["train"]),
+    number("Classes", lambda run: len(run.classes)),
+    number("Accuracy", lambda run: run.figures[0].accuracy if run.figures else None, percent),
+    number("Made", lambda run: run.created, local_time),
+]
+
+_FIGURE_COLUMNS: list[Column[Headline]] = [
+    Column("Split", lambda row: row.split),
+    Column("View", lambda row: row.view),
+    number("Accuracy", lambda row: row.accuracy, percent),
+    number("E-AURC ×1000", lambda row: row.e_aurc, thousandths),
+]
+
+
+def run_list(runs: list[Summary]) -> Group:
+    """By folder, so that a path can be put together from what is shown."""
+    parts: list[RenderableType] = []
+    for folder in dict.fromkeys(Path(run.path).absolute().parent for run in runs):
+        inside = [run for run in runs if Path(run.path).absolute().parent == folder]
+        parts += [Text.assemble("\n" * bool(parts), inert(str(folder), "bold cyan")), Printed(RUN_COLUMNS, inside)]
+    return Group(*parts)
+
+
+def run_details(run: Summary) -> Group:
+    about = facts(
+        ("Id", inert(run.id)),
+        ("Made", inert(f"{local_time(run.created)} by xnlp {run.versions['xnlp']}, {size(run.bytes)}")),
+        ("Rows", " · ".join(f"{name} {count:,}" for name, count in run.splits.items())),
+        ("Classes", inert(f"{len(run.classes):,}: {listing(run.classes, 4)}")),
+        ("Metric", inert(run.metric)),
+        *(("View", inert(describe_view(view))) for view in run.views),
+        *((role.replace("_", " ").capitalize(), inert(given.path)) for role, given in run.inputs.items()),
+    )
+    return Group(about, *([heading("Figures"), Printed(_FIGURE_COLUMNS, run.figures)] if run.figures else []))
+
+
+def describe_view(view: View) -> str:
+    notes = [f"{view.dimensions:,} dimensions"]
+    if view.options:
+        settings = asdict(view.options)
+        notes += [f"{name} {settings[name]}" for name in ("loss", "adversary", "epsilon", "seed") if settings[name] is not None]
+    if view.curve:
+        notes.append(f"epoch {best_epoch(view.curve)} kept of {counted(len(view.curve), 'epoch')}")
+    return f"{view.name}: {', '.join(notes)}"
+
+
+def describe_epoch(epoch: Epoch) -> str:
+    score = "" if epoch.dev_score is None else f", dev {dev_measure(epoch.model)} {fixed(epoch.dev_score)}"
+    return f"{epoch.model} epoch {epoch.number}: loss {epoch.loss:.4g}{score} ({duration(epoch.seconds)})"
+
+
+def dev_measure(model: str) -> str:
+    return "macro-F1" if model == "lstm" else "accuracy"

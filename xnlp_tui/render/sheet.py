@@ -1,0 +1,80 @@
+"""A table as columns and rows, apart from where it is drawn: printed, scrolled in the app, or exported."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from rich import box
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from xnlp_tui.render.text import label
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class Column(Generic[Row]):
+    heading: str
+    value: Callable[[Row], Any]  # what is sorted and exported
+    show: Callable[[Any], str | Text] = label
+    numeric: bool = False
+    stretch: bool = False  # takes whatever width is left, and is cut to fit
+
+    def cell(self, row: Row) -> Text:
+        shown = self.show(self.value(row))
+        return Text(shown) if isinstance(shown, str) else shown
+
+
+def number(heading: str, value: Callable[[Row], Any], show: Callable[[Any], str | Text] = "{:,}".format) -> Column[Row]:
+    return Column(heading, value, show, numeric=True)
+
+
+class Printed(Generic[Row]):
+    """Numbers are never cut. Labels fold where they must, and a stretching column gets the rest."""
+
+    def __init__(self, columns: Sequence[Column[Row]], rows: Iterable[Row]) -> None:
+        self._columns, self._cells = columns, [[column.cell(row) for column in columns] for row in rows]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1), border_style="dim")
+        natural = [
+            max(cell.cell_len for cell in [Text(column.heading), *(cells[place] for cells in self._cells)])
+            for place, column in enumerate(self._columns)
+        ]
+        for column, width in zip(self._columns, fitted_widths(self._columns, natural, options.max_width), strict=True):
+            table.add_column(
+                column.heading,
+                justify="right" if column.numeric else "left",
+                width=width,
+                no_wrap=column.stretch,
+                overflow="ellipsis" if column.stretch else "fold",
+            )
+        for cells in self._cells:
+            table.add_row(*cells)
+        yield table
+
+
+def fitted_widths(columns: Sequence[Column[Any]], natural: Sequence[int], room: int, gap: int = 2) -> list[int]:
+    """Narrows the widest column of text until all fit. A stretching column keeps half as much again as the others."""
+    widths = [min(width, room) for width in natural]
+    texts = [place for place, column in enumerate(columns) if not column.numeric]
+    for _ in range(sum(widths) + gap * (len(widths) - 1) - room if texts else 0):
+        widest = max(texts, key=lambda place: widths[place] / (1.5 if columns[place].stretch else 1))
+        widths[widest] = max(min(widths[widest], 4), widths[widest] - 1)
+    return widths
+
+
+def heading(title: str, note: str = "") -> Text:
+    return Text.assemble("\n", (title, "bold cyan"), (f"  {note}" if note else "", "dim"))
+
+
+def facts(*pairs: tuple[str, str | Text]) -> Table:
+    """Names down the left, with their values beside them."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for name, value in pairs:
+        grid.add_row(Text(name), Text(value) if isinstance(value, str) else value)
+    return grid

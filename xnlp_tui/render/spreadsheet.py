@@ -1,0 +1,27 @@
+"""Rows as CSV that a spreadsheet shows as text, never as a formula."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping
+from typing import IO, Any
+
+from xnlp_tui.render.text import inert
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def write_csv(stream: IO[str], records: Iterable[Mapping[str, Any]]) -> None:
+    """The first record's keys are the header."""
+    writer = csv.writer(stream, lineterminator="\n")
+    for number, record in enumerate(records):
+        if not number:
+            writer.writerow(record)
+        writer.writerow(map(_cell, record.values()))
+
+
+def _cell(value: Any) -> Any:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = inert(str(value)).plain
+    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text

@@ -1,0 +1,42 @@
+"""Rows to vectors, by a model or as they came."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from xnlp_tui.analysis.agreement import Attentive, measure_agreement
+from xnlp_tui.data.rows import Rows
+from xnlp_tui.errors import XnlpError
+from xnlp_tui.models.protocol import Model
+from xnlp_tui.runs.split import Embedded, Tokens
+from xnlp_tui.search.checks import check_widths
+
+
+def texts_of(rows: Rows) -> Sequence[str]:
+    if rows.texts is None:
+        raise XnlpError(f"{rows.source} has vectors but no texts for a model to read; `xnlp import` takes vectors")
+    return rows.texts
+
+
+def imported(rows: Rows, references: str, width: int | None) -> Embedded:
+    if rows.vectors is None:
+        raise XnlpError(
+            f"{rows.source} has no vectors, and an imported run has no model to make them; "
+            "give an .npz file of vectors, or use `xnlp train` on texts"
+        )
+    check_widths(rows.source, rows.vectors.shape[1], references, width or rows.vectors.shape[1])
+    return Embedded(rows.vectors)
+
+
+def embedded(rows: Rows, model: Model) -> Embedded:
+    texts = texts_of(rows)
+    if not isinstance(model, Attentive):
+        return Embedded(*model.encode(texts))
+    weighed = model.weigh(texts)
+    tokens = Tokens(
+        np.cumsum([0, *(len(text.spans) for text in weighed)]),
+        np.array([span for text in weighed for span in text.spans], np.int64).reshape(-1, 2),
+        np.concatenate([text.attention for text in weighed], dtype=np.float32),
+        np.concatenate([text.importance for text in weighed], dtype=np.float32),
+    )
+    return Embedded(*model.encode(texts), tokens, measure_agreement(model, texts, weighed))
