@@ -15,7 +15,7 @@ from xnlp_kernels.jit import inline, kernel
 from xnlp_kernels.nearest import Nearest, leader_slot, offer
 from xnlp_kernels.screen import Queries, References, high_of_distance, high_of_low, pack_queries
 from xnlp_kernels.simd import lowest_set_bit
-from xnlp_kernels.tile import COLUMNS, ROWS, tile
+from xnlp_kernels.tile import COLUMNS, ROWS, byte_tile, float_tile
 
 
 class _Candidates(NamedTuple):
@@ -32,15 +32,26 @@ class _Scan(NamedTuple):
     candidates: _Candidates
 
 
-def scan(references: References, vectors: Float32, squared_norms: Float64, left_out: Int64, nearest: Nearest) -> None:
-    """Continue `nearest`, which may be empty or hold other blocks' results, over this block."""
+def scan(references: References, vectors: Float32, squared_norms: Float64, left_out: Int64, nearest: Nearest) -> bool:
+    """Continue `nearest`, which may be empty or hold other blocks' results, over this block.
+
+    Where bytes screen so badly that float32 would be faster, this soon returns False and leaves `nearest` as it was.
+    """
     queries = pack_queries(references.frame, vectors, squared_norms, left_out)
     (count, k), leaders = nearest.rows.shape, nearest.leader_rows.shape[1]
     shape = count, 2 * (k + leaders + COLUMNS)
     candidates = _Candidates(np.zeros(count, np.int64), np.empty(shape, np.int64), np.empty(shape, np.float32))
-    state = _Scan(references, queries, nearest, Nearest.empty(nearest.wanted_classes, k, leaders), candidates)
+    draft = Nearest._make(field.copy() for field in nearest)
+    state = _Scan(references, queries, draft, Nearest.empty(nearest.wanted_classes, k, leaders), candidates)
     ceilings = np.full(len(queries.norms), np.nan, np.float32)  # padding rows stay NaN, which nothing is under
-    _scan(state, ceilings, aligned(ROWS, COLUMNS), np.empty(ROWS, np.int64))
+    pairs, depth = count * len(references.order), vectors.shape[1]
+    # An exact distance costs as much as 25 pairs in the float32 tile, and more in few dimensions.
+    allowance = pairs * depth // (50 * (depth + 200)) if references.frame.in_bytes else pairs
+    if not _scan(state, allowance, ceilings, aligned(ROWS, COLUMNS), np.empty(ROWS, np.int64)):
+        return False
+    for field, drafted in zip(nearest, draft, strict=True):
+        field[...] = drafted
+    return True
 
 
 @inline
@@ -93,13 +104,17 @@ def _settle(state: _Scan, query: int) -> None:
 
 
 @inline
-def _admit(state: _Scan, query: int, first_position: int, mask: int, lows: Float32) -> None:
-    """Make candidates of the columns in `mask` that are under their own class's ceiling."""
+def _admit(state: _Scan, query: int, first_position: int, mask: int, lows: Float32) -> int:
+    """Make candidates of the columns in `mask` that are under their own class's ceiling.
+
+    Returns how many earlier candidates had to be settled to make room.
+    """
     references, candidates = state.references, state.candidates
-    capacity = candidates.lows.shape[1]
+    capacity, settled = candidates.lows.shape[1], 0
     if candidates.counts[query] + COLUMNS > capacity:
         _drop_outdone(state, query)
-        if candidates.counts[query] > (capacity - COLUMNS) * 3 // 4:  # too close for float32 to tell apart
+        if candidates.counts[query] > (capacity - COLUMNS) * 3 // 4:  # too close for the screen to tell apart
+            settled = candidates.counts[query]
             _settle(state, query)
             _reset_highs(state, query)
     label, ceiling = -1, 0.0
@@ -116,12 +131,13 @@ def _admit(state: _Scan, query: int, first_position: int, mask: int, lows: Float
             candidates.counts[query] = count + 1
             offer(state.highs, query, high_of_low(references, state.queries, query, position, low), position, label)
             ceiling = _ceiling(state.highs, query, label, label)
+    return settled
 
 
 @kernel
-def _scan(state: _Scan, ceilings: Float32, lows: Float32, masks: Int64) -> None:
+def _scan(state: _Scan, allowance: int, ceilings: Float32, lows: Float32, masks: Int64) -> bool:
     references, queries = state.references, state.queries
-    count, depth = queries.vectors.shape
+    count, words = len(queries.vectors), queries.panels.shape[1]
     for query in range(count):
         _reset_highs(state, query)
     # One reference panel stays in cache while all the queries pass it, and each tile fetches a share of the next.
@@ -136,12 +152,13 @@ def _scan(state: _Scan, ceilings: Float32, lows: Float32, masks: Int64) -> None:
                 ceilings[query] = _ceiling(state.highs, query, *classes)  # rounding is monotonic, so it loses no hit
         for group in range(len(queries.panels)):
             first = group * ROWS
-            fetch_from = depth * (4 * COLUMNS + group * fetch_step)
-            hit_rows = tile(
-                depth,
+            fetch_from = words * (4 * COLUMNS + group * fetch_step)
+            arguments = (
+                words,
                 queries.panels[group],
                 references.panels[panel],
                 queries.norms[first:],
+                queries.steps[first:],
                 references.terms[panel],
                 ceilings[first:],
                 lows,
@@ -149,11 +166,15 @@ def _scan(state: _Scan, ceilings: Float32, lows: Float32, masks: Int64) -> None:
                 fetch_from,
                 fetch_step,
             )
+            hit_rows = byte_tile(*arguments) if references.frame.in_bytes else float_tile(*arguments)
             while hit_rows:
                 row = lowest_set_bit(hit_rows)
                 hit_rows &= hit_rows - 1
-                _admit(state, first + row, start, masks[row], lows[row])
+                allowance -= _admit(state, first + row, start, masks[row], lows[row])
                 ceilings[first + row] = _ceiling(state.highs, first + row, *classes)
+        if allowance < 0:
+            return False
     for query in range(count):
         _drop_outdone(state, query)
         _settle(state, query)
+    return True

@@ -1,8 +1,11 @@
 """The register tile: lower bounds for ROWS queries against COLUMNS references, compared before they reach memory.
 
-The code is generic LLVM vector code. Only its shape depends on the CPU, so that the sums fill the registers.
+A *word* is 32 bits of a vector: one float32, or four bytes. The float32 tile is generic LLVM vector code, and only its
+shape depends on the CPU. The byte tile exists where the CPU has an instruction for it.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -10,7 +13,26 @@ from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
-from xnlp_kernels.simd import F32, I8, I64, call, native, prefetch, splat, vector_at
+from xnlp_kernels.simd import F32, I8, I32, I64, call, native, prefetch, splat, vector_at
+
+# The rows of a panel's terms, each with a value for each column.
+BIAS, ERROR, MARGIN, STEP, CODE_SUM = range(5)
+TERMS = 5
+
+_BYTE_LANES = partial(ir.VectorType, I8)
+
+
+def _add_vnni(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    pair = (builder.bitcast(word, _BYTE_LANES(64)) for word in (unsigned, signed))
+    return call(builder, "llvm.x86.avx512.vpdpbusd.512", total.type, total, *pair)
+
+
+def _add_avx2(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    """Pairs are summed in 16 bits, which two products of 7 unsigned and 8 signed bits cannot overflow."""
+    halves = ir.VectorType(ir.IntType(16), 16)
+    pair = (builder.bitcast(word, _BYTE_LANES(32)) for word in (unsigned, signed))
+    pairs = call(builder, "llvm.x86.avx2.pmadd.ub.sw", halves, *pair)
+    return builder.add(total, call(builder, "llvm.x86.avx2.pmadd.wd", total.type, pairs, ir.Constant(halves, [1] * 16)))
 
 
 class Shape(NamedTuple):
@@ -18,65 +40,80 @@ class Shape(NamedTuple):
     rows: int
     registers: int  # for each row
     lanes: int
+    add_bytes: Callable[..., Any] | None = None
+    query_levels: int = 127  # a query's codes run from minus this to this, and are stored plus (this + 1)
 
 
 def _shape_for_cpu() -> Shape:
     triple, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if "+avx512vnni" in features.split(","):
+        return Shape("avx512-vnni", 8, 3, 16, _add_vnni)
     if "+avx512f" in features.split(","):
         return Shape("avx512", 8, 3, 16)
     if "+avx2" in features.split(","):
-        return Shape("avx2", 6, 2, 8)
+        return Shape("avx2", 5, 2, 8, _add_avx2, 63)
     return Shape("portable", 6, 4 if triple.startswith(("aarch64", "arm64")) else 2, 4)
 
 
 SHAPE = _shape_for_cpu()
-ROWS, COLUMNS = SHAPE.rows, SHAPE.registers * SHAPE.lanes
+ROWS, COLUMNS, QUERY_LEVELS = SHAPE.rows, SHAPE.registers * SHAPE.lanes, SHAPE.query_levels
 
 
 def _emit(
+    add_bytes: Callable[..., Any] | None,
     builder: Any,
-    depth: Any,
-    queries: Any,  # (depth, ROWS)
-    references: Any,  # (depth, COLUMNS)
+    words: Any,
+    queries: Any,  # (words, ROWS)
+    references: Any,  # (words, COLUMNS)
     query_norms: Any,  # (ROWS,)
-    terms: Any,  # (2, COLUMNS): bias, and minus the error for each unit of a query's norm
+    query_steps: Any,  # (ROWS,)
+    terms: Any,  # (TERMS, COLUMNS)
     ceilings: Any,  # (ROWS,)
-    lows: Any,  # out: (ROWS, COLUMNS), query . reference + bias - norm * error
+    lows: Any,  # out: (ROWS, COLUMNS), query . reference + bias + norm * error, where the error is negative
     masks: Any,  # out: (ROWS,), a bit for each column whose low is at most the row's ceiling
     fetch_from: Any,  # meanwhile, prefetch from this many bytes past `references`,
-    fetch_step: Any,  # advancing this many for each unit of depth
+    fetch_step: Any,  # advancing this many for each word
 ) -> Any:
     """Returns a bit for each row whose mask is not empty."""
     lanes = SHAPE.lanes
-    vector = ir.VectorType(F32, lanes)
+    vector, integers = ir.VectorType(F32, lanes), ir.VectorType(I32, lanes)
 
     def multiply_add(a: Any, b: Any, c: Any) -> Any:
         return call(builder, f"llvm.fmuladd.v{lanes}f32", vector, a, b, c)
 
-    def load_row(pointer: Any, start: Any) -> list[Any]:
-        offsets = (builder.add(start, I64(column)) for column in range(0, COLUMNS, lanes))
+    def load_row(pointer: Any, row: Any) -> list[Any]:
+        offsets = (builder.add(builder.mul(row, I64(COLUMNS)), I64(column)) for column in range(0, COLUMNS, lanes))
         return [builder.load(vector_at(builder, pointer, offset, vector), align=4) for offset in offsets]
 
     def broadcast(pointer: Any, offset: Any) -> Any:
         return splat(builder, builder.load(builder.gep(pointer, [offset])), lanes)
 
-    zero = ir.Constant(vector, None)
-    sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(SHAPE.registers)] for _ in range(ROWS)]
+    starts = [ir.Constant(vector, None)] * SHAPE.registers
+    if add_bytes:  # start below zero by what the queries' unsigned storage adds
+        shift = ir.Constant(integers, [-QUERY_LEVELS - 1] * lanes)
+        starts = [builder.mul(builder.fptosi(total, integers), shift) for total in load_row(terms, I64(CODE_SUM))]
+    sums = [[cgutils.alloca_once_value(builder, start) for start in starts] for _ in range(ROWS)]
     ahead = builder.gep(builder.bitcast(references, I8.as_pointer()), [fetch_from])
-    with cgutils.for_range(builder, depth) as loop:
-        columns = load_row(references, builder.mul(loop.index, I64(COLUMNS)))
+    with cgutils.for_range(builder, words) as loop:
+        columns = load_row(references, loop.index)
         prefetch(builder, builder.gep(ahead, [builder.mul(loop.index, fetch_step)]))
         for row in range(ROWS):
             query = broadcast(queries, builder.add(builder.mul(loop.index, I64(ROWS)), I64(row)))
             for total, column in zip(sums[row], columns, strict=True):
-                builder.store(multiply_add(query, column, builder.load(total)), total)
+                old = builder.load(total)
+                builder.store(add_bytes(builder, old, query, column) if add_bytes else multiply_add(query, column, old), total)
 
-    biases, errors = load_row(terms, I64(0)), load_row(terms, I64(COLUMNS))
     hit_rows = I64(0)
     for row in range(ROWS):
-        norm, ceiling, mask = broadcast(query_norms, I64(row)), broadcast(ceilings, I64(row)), I64(0)
-        for register, total in enumerate(sums[row]):
-            low = builder.fadd(builder.load(total), multiply_add(norm, errors[register], biases[register]))
+        biases, errors, steps = (load_row(terms, I64(term)) for term in (BIAS, ERROR, STEP))
+        norm, step, ceiling = (broadcast(values, I64(row)) for values in (query_norms, query_steps, ceilings))
+        mask = I64(0)
+        for register, total in enumerate(map(builder.load, sums[row])):
+            low = multiply_add(norm, errors[register], biases[register])
+            if add_bytes:
+                low = multiply_add(builder.fmul(builder.sitofp(total, vector), steps[register]), step, low)
+            else:
+                low = builder.fadd(total, low)
             builder.store(low, vector_at(builder, lows, I64(row * COLUMNS + register * lanes), vector), align=4)
             bits = builder.bitcast(builder.fcmp_ordered("<=", low, ceiling), ir.IntType(lanes))
             mask = builder.or_(mask, builder.shl(builder.zext(bits, I64), I64(register * lanes)))
@@ -86,4 +123,5 @@ def _emit(
     return hit_rows
 
 
-tile = native(types.int64, _emit)
+float_tile = native(types.int64, partial(_emit, None))
+byte_tile = native(types.int64, partial(_emit, SHAPE.add_bytes))

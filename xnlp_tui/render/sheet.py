@@ -32,7 +32,7 @@ def number(heading: str, value: Callable[[Row], Any], show: Callable[[Any], str 
 
 
 class Printed(Generic[Row]):
-    """Numbers are never cut. Labels fold where they must, and a stretching column gets the rest."""
+    """Numbers are never cut. Labels fold where they must, unless they share the line with a text that is cut."""
 
     def __init__(self, columns: Sequence[Column[Row]], rows: Iterable[Row]) -> None:
         self._columns, self._cells = columns, [[column.cell(row) for column in columns] for row in rows]
@@ -43,13 +43,14 @@ class Printed(Generic[Row]):
             max(cell.cell_len for cell in [Text(column.heading), *(cells[place] for cells in self._cells)])
             for place, column in enumerate(self._columns)
         ]
+        cut = any(column.stretch for column in self._columns)
         for column, width in zip(self._columns, fitted_widths(self._columns, natural, options.max_width), strict=True):
             table.add_column(
                 column.heading,
                 justify="right" if column.numeric else "left",
                 width=width,
-                no_wrap=column.stretch,
-                overflow="ellipsis" if column.stretch else "fold",
+                no_wrap=cut,
+                overflow="ellipsis" if cut else "fold",
             )
         for cells in self._cells:
             table.add_row(*cells)
@@ -57,11 +58,11 @@ class Printed(Generic[Row]):
 
 
 def fitted_widths(columns: Sequence[Column[Any]], natural: Sequence[int], room: int, gap: int = 2) -> list[int]:
-    """Narrows the widest column of text until all fit. A stretching column keeps half as much again as the others."""
+    """Narrows the widest column of text until all fit. A stretching column keeps a little more than the others."""
     widths = [min(width, room) for width in natural]
     texts = [place for place, column in enumerate(columns) if not column.numeric]
     for _ in range(sum(widths) + gap * (len(widths) - 1) - room if texts else 0):
-        widest = max(texts, key=lambda place: widths[place] / (1.5 if columns[place].stretch else 1))
+        widest = max(texts, key=lambda place: widths[place] / (1.25 if columns[place].stretch else 1))
         widths[widest] = max(min(widths[widest], 4), widths[widest] - 1)
     return widths
 

@@ -10,7 +10,7 @@ from xnlp_kernels.arrays import Int64
 from xnlp_kernels.nearest import NONE, Nearest, merge
 from xnlp_kernels.scan import scan
 from xnlp_kernels.screen import References, pack_references, plan_references
-from xnlp_kernels.tile import ROWS
+from xnlp_kernels.tile import COLUMNS, ROWS, SHAPE
 from xnlp_tui.events import progress
 from xnlp_tui.search.threads import run_all, shares, slices, thread_count
 from xnlp_tui.search.vectors import Vectors, metric_code
@@ -20,10 +20,11 @@ _BLOCK_BYTES, _BLOCK_ROWS = 64 << 20, 1 << 16
 _QUERY_BLOCK_BYTES, _QUERY_BLOCK_ROWS = 512 << 10, 256
 _KEPT_BYTES = 512 << 20  # packed blocks beyond this are packed anew for each search
 _BYTES_WORTH_A_THREAD = 2 << 20
+_FEWEST_DIMENSIONS_FOR_BYTES = 32
 
 
 class _Task(NamedTuple):
-    references: References
+    panels: slice
     queries: slice
     into: Nearest
 
@@ -33,6 +34,7 @@ class Index:
         self._vectors, self._classes, self._metric = vectors, classes, metric_code(metric)
         self._blocks = slices(len(vectors), block_rows or min(_BLOCK_ROWS, _BLOCK_BYTES // (4 * vectors.width)))
         self._packed: dict[int, References] = {}
+        self._in_bytes = SHAPE.add_bytes is not None and vectors.width >= _FEWEST_DIMENSIONS_FOR_BYTES
 
     def search(
         self, queries: Vectors, k: int, *, leaders: int = 2, wanted: Int64 | None = None, left_out: Int64 | None = None
@@ -48,22 +50,35 @@ class Index:
         lane_count = min(thread_count() // len(query_blocks), self._vectors.values.nbytes // _BYTES_WORTH_A_THREAD)
         lanes = [Nearest.empty(wanted, k, leaders) for _ in range(max(1, lane_count))]
 
-        def work(task: _Task) -> None:
-            block = queries[task.queries]
-            scan(task.references, block.values, block.squared_norms, left_out[task.queries], task.into)
-
         with progress("Searching", len(queries) * len(self._vectors)) as advance:
             for rows in self._blocks:
-                references = self._pack(rows)
+                panels = shares(math.ceil((rows.stop - rows.start) / COLUMNS), len(lanes))
                 tasks = [
-                    _Task(references.part(panels), block, lane.part(block))
-                    for lane, panels in zip(lanes, shares(len(references.panels), len(lanes)), strict=False)
+                    _Task(share, block, lane.part(block))
+                    for lane, share in zip(lanes, panels, strict=False)
                     for block in query_blocks
                 ]
-                run_all(work, tasks, _counting_pairs(advance))
+                while tasks:
+                    tasks = self._run(tasks, self._pack(rows), queries, left_out, advance)
         for lane in lanes[1:]:
             merge(lanes[0], lane)
         return lanes[0]
+
+    def _run(
+        self, tasks: list[_Task], references: References, queries: Vectors, left_out: Int64, advance: Callable[[int], None]
+    ) -> list[_Task]:
+        """Returns the tasks that are left because bytes screened badly. From then on, the index uses float32."""
+
+        def work(task: _Task) -> int:
+            block, part = queries[task.queries], references.part(task.panels)
+            if references.frame.in_bytes and not self._in_bytes:
+                return 0
+            if scan(part, block.values, block.squared_norms, left_out[task.queries], task.into):
+                return len(block) * len(part.order)
+            self._in_bytes = False
+            return 0
+
+        return [task for task, pairs in zip(tasks, run_all(work, tasks, advance), strict=True) if not pairs]
 
     def _query_blocks(self, count: int) -> list[slice]:
         """Whole tiles, in a number of blocks that the threads share evenly."""
@@ -74,17 +89,14 @@ class Index:
         return slices(count, ROWS * math.ceil(count / blocks / ROWS))
 
     def _pack(self, rows: slice) -> References:
-        if (references := self._packed.get(rows.start)) is None:
+        references = self._packed.get(rows.start)
+        if references is None or references.frame.in_bytes != self._in_bytes:
             block = self._vectors[rows]
             references = plan_references(
-                self._metric, block.values, block.squared_norms, self._classes[rows], rows.start
+                self._metric, block.values, block.squared_norms, self._classes[rows], rows.start, self._in_bytes
             )
             parts = shares(len(references.panels), math.ceil(block.values.nbytes / _BYTES_WORTH_A_THREAD))
             run_all(pack_references, [references.part(panels) for panels in parts])
             if rows.stop * 4 * block.width <= _KEPT_BYTES:
                 self._packed[rows.start] = references
         return references
-
-
-def _counting_pairs(advance: Callable[[int], None]) -> Callable[[_Task], None]:
-    return lambda task: advance(len(task.into.rows) * len(task.references.order))

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numba
 
 Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def thread_count() -> int:
@@ -15,18 +16,18 @@ def thread_count() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-def run_all(work: Callable[[Task], None], tasks: Sequence[Task], done: Callable[[Task], None] = lambda _: None) -> None:
+def run_all(
+    work: Callable[[Task], Result], tasks: Sequence[Task], done: Callable[[Result], None] = lambda _: None
+) -> list[Result]:
     """`done` is called on this thread. If it or any task raises, the tasks that have not begun are dropped."""
-    if len(tasks) == 1:
-        work(tasks[0])
-        done(tasks[0])
-        return
-    pool = ThreadPoolExecutor(thread_count())
+    results, pool = [], ThreadPoolExecutor(thread_count())
     try:
-        for task, _ in zip(tasks, pool.map(work, tasks), strict=True):
-            done(task)
+        for result in pool.map(work, tasks) if len(tasks) > 1 else map(work, tasks):
+            done(result)
+            results.append(result)
     finally:
         pool.shutdown(cancel_futures=True)
+    return results
 
 
 def slices(count: int, most: int) -> list[slice]:
