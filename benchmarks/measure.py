@@ -27,5 +27,7 @@ def interleaved(contenders: Mapping[str, Callable[[], object]], rounds: int) -> 
 def machine() -> str:
     details = Path("/proc/cpuinfo")
     lines = details.read_text().splitlines() if details.exists() else []
-    model = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())
+    model = next(
+        (line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine()
+    )
     return f"{model}, {thread_count()} cores"

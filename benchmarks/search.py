@@ -59,7 +59,9 @@ def peers(queries: Float32, references: Float32, metric: str) -> dict[str, list[
         squares = np.square(references).sum(axis=1, keepdims=True)
         euclidean = np.pad(queries, ((0, 0), (0, 1))), np.hstack([references, np.sqrt(squares.max() - squares)])
     return {
-        "faiss": [partial(by_faiss, queries, references, metric, sizes) for sizes in ((4096, 1024), (1024, 4096), (512, 1024))],
+        "faiss": [
+            partial(by_faiss, queries, references, metric, sizes) for sizes in ((4096, 1024), (1024, 4096), (512, 1024))
+        ],
         "scikit-learn": [partial(by_sklearn, *euclidean, chunk) for chunk in (256, 512)],
         "torch": [partial(by_torch, queries, references, metric, block) for block in (256, 512, 1024)],
     }
@@ -91,7 +93,12 @@ def main() -> None:
     print("\n| Metric | xnlp | faiss | scikit-learn | torch | Against the fastest |\n" + "| --- " * 6 + "|")
     for metric in METRICS:
         ours, *theirs = compare(queries, references, train["labels"], metric, arguments.rounds).values()
-        print(f"| `{metric}` |", *(f"{each:.3f} s |" for each in (ours, *theirs)), f"{min(theirs) / ours:.1f}× |", flush=True)
+        print(
+            f"| `{metric}` |",
+            *(f"{each:.3f} s |" for each in (ours, *theirs)),
+            f"{min(theirs) / ours:.1f}× |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -135,7 +135,9 @@ def pack_queries(frame: Frame, vectors: Float32, squared_norms: Float64, left_ou
     count, depth = vectors.shape
     panels = aligned(math.ceil(count / ROWS), _words(frame), ROWS)
     norms, steps = np.zeros((2, len(panels) * ROWS), np.float32)
-    queries = Queries(frozen(vectors), frozen(squared_norms), frozen(left_out), panels, norms, steps, *np.empty((2, count)))
+    queries = Queries(
+        frozen(vectors), frozen(squared_norms), frozen(left_out), panels, norms, steps, *np.empty((2, count))
+    )
     _pack_queries(frame, queries, _Scratch.of(ROWS, _words(frame), depth))
     return queries
 

@@ -101,7 +101,9 @@ def _emit(
             query = broadcast(queries, builder.add(builder.mul(loop.index, I64(ROWS)), I64(row)))
             for total, column in zip(sums[row], columns, strict=True):
                 old = builder.load(total)
-                builder.store(add_bytes(builder, old, query, column) if add_bytes else multiply_add(query, column, old), total)
+                builder.store(
+                    add_bytes(builder, old, query, column) if add_bytes else multiply_add(query, column, old), total
+                )
 
     hit_rows = I64(0)
     for row in range(ROWS):

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -31,11 +32,25 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A folder for the length of the block. If the process is killed, a later sweep removes it."""
+    parent.mkdir(parents=True, exist_ok=True)
+    sweep(parent)
+    with _claimed(parent) as (claim, _):
+        claim.with_suffix("").mkdir()
+        try:
+            yield claim.with_suffix("")
+        finally:
+            shutil.rmtree(claim.with_suffix(""))
+
+
 def sweep(folder: Path) -> None:
     """Remove what killed writers left. A live writer holds a lock on its file, which the system drops at its death."""
     for leftover in folder.glob(f"{_PREFIX}*{_SUFFIX}"):
         with suppress(OSError), leftover.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(leftover.with_suffix(""), ignore_errors=True)  # a scratch folder, if it claimed one
             leftover.unlink()
 
 

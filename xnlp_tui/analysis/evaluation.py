@@ -37,7 +37,12 @@ class Setting(NamedTuple):
 
 
 def evaluate_scored(
-    setting: Setting, scored: Scored, references: Labels, truth: Labels, methods: list[Method], agreement: Agreement | None = None
+    setting: Setting,
+    scored: Scored,
+    references: Labels,
+    truth: Labels,
+    methods: list[Method],
+    agreement: Agreement | None = None,
 ) -> Evaluation:
     """`truth` is coded like `scored.predicted`, by names that start with the references'."""
     queries, k = scored.neighbours.shape

@@ -34,6 +34,10 @@ def output_format(*names: str) -> Callable[[Verb], Verb]:
 
 device = click.option("--device", default="cpu", metavar="NAME", help="Where a neural model runs: cpu, cuda or cuda:N.")
 
+data_folder = click.option(
+    "--data", type=FILE, metavar="FOLDER", help="Holds each corpus in a folder of its name.  [default: $XNLP_HOME/data]"
+)
+
 reading = together(
     click.option("--text-column", metavar="COLUMN", help="The texts' heading, or position from 1."),
     click.option("--label-column", metavar="COLUMN", help="The labels' heading, or position from 1."),
@@ -45,7 +49,9 @@ scoring = together(
     click.argument("run", type=FILE),
     click.argument("queries", type=FILE, required=False),
     click.option("--metric", type=choice(*METRICS), help="The distance.  [default: the run's own]"),
-    click.option("-k", type=click.IntRange(min=1), default=DEFAULT_K, metavar="N", show_default=True, help="Neighbours."),
+    click.option(
+        "-k", type=click.IntRange(min=1), default=DEFAULT_K, metavar="N", show_default=True, help="Neighbours."
+    ),
     click.option("--view", metavar="NAME", help="A model of the run, or `yours`.  [default: yours, else the first]"),
     click.option("--split", type=choice(*SPLITS), help="The run's own rows to score.  [default: test, dev or train]"),
     click.option("--force", is_flag=True, help="Make a labelled file's run anew, though it is cached."),

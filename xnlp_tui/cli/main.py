@@ -9,8 +9,10 @@ import click
 from xnlp_store.format import StoreError
 from xnlp_tui.cli.demo import demo
 from xnlp_tui.cli.explain import explain
+from xnlp_tui.cli.fetch import fetch
 from xnlp_tui.cli.import_ import import_
 from xnlp_tui.cli.info import info
+from xnlp_tui.cli.reproduce import reproduce
 from xnlp_tui.cli.score import score
 from xnlp_tui.cli.terminal import complain, reporting
 from xnlp_tui.cli.train import train
@@ -41,7 +43,7 @@ class _Verbs(click.Group):
 
 @click.group(
     cls=_Verbs,
-    commands=[score, explain, train, import_, info, demo],
+    commands=[score, explain, train, import_, info, reproduce, fetch, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="xnlp")

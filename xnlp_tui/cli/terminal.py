@@ -27,7 +27,9 @@ class _Console(Console):
 
 def console(stderr: bool = False) -> Console:
     is_sized = (sys.stderr if stderr else sys.stdout).isatty() or "COLUMNS" in os.environ
-    return _Console(stderr=stderr, highlight=False, emoji=False, markup=False, width=None if is_sized else _WIDTH_OF_A_FILE)
+    return _Console(
+        stderr=stderr, highlight=False, emoji=False, markup=False, width=None if is_sized else _WIDTH_OF_A_FILE
+    )
 
 
 def show(renderable: RenderableType) -> None:

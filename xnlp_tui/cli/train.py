@@ -10,10 +10,14 @@ from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS
 @click.command()
 @flags.making
 @click.option("--model", multiple=True, metavar="|".join(MODELS), help="Repeat it for more views.  [default: ngram]")
-@click.option("--loss", type=flags.choice(*LOSSES), help="cnn: cross-entropy, or triplets under --metric.  [default: ce]")
+@click.option(
+    "--loss", type=flags.choice(*LOSSES), help="cnn: cross-entropy, or triplets under --metric.  [default: ce]"
+)
 @click.option("--adversary", type=flags.choice(*ADVERSARIES), metavar="NAME", help=f"lstm: {', '.join(ADVERSARIES)}.")
 @click.option("--epsilon", type=float, metavar="X", help="lstm: the norm of the perturbation.")
-@click.option("--word-vectors", type=flags.FILE, metavar="FILE", help="cnn, lstm: GloVe, word2vec or fastText, as text.")
+@click.option(
+    "--word-vectors", type=flags.FILE, metavar="FILE", help="cnn, lstm: GloVe, word2vec or fastText, as text."
+)
 @click.option("--epochs", type=click.IntRange(min=1), metavar="N", help="At most.  [default: cnn 40, lstm 8]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For the dev split and the training.")
 @flags.device

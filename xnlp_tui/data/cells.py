@@ -60,7 +60,7 @@ class Cells:
             raise XnlpError(f"{self._place(record)} has several labels; multi-label data is not supported")
         if len(label) > LONGEST_LABEL:
             raise XnlpError(
-                f"{self._place(record)} has a label past the limit of {LONGEST_LABEL:,} characters; check --label-column"
+                f"{self._place(record)} has a label of over {LONGEST_LABEL:,} characters; check --label-column"
             )
         return label
 

@@ -91,9 +91,9 @@ class ColumnFinder:
     def _probabilities(self) -> dict[str, int]:
         found: dict[str, int] = {}
         for column in list(self._free):
-            if label := probability_class(self._heading(column)):
-                if found.setdefault(label, column) != self._take(column):
-                    raise self._refusal(f"has two columns of probabilities for {quoted(label)}")
+            label = probability_class(self._heading(column))
+            if label and found.setdefault(label, column) != self._take(column):
+                raise self._refusal(f"has two columns of probabilities for {quoted(label)}")
         return {label: found[label] for label in sorted(found, key=natural_order)}
 
     def _label_by_content(self, text_is_found: bool) -> int | None:
@@ -147,5 +147,6 @@ class ColumnFinder:
         ]
         listed = ", ".join(shown[:12]) + ", …" * (len(shown) > 12)
         return XnlpError(
-            f"{self._source} {cause}; its columns are {listed}. Choose by name or position with --text-column and --label-column"
+            f"{self._source} {cause}; its columns are {listed}. "
+            "Choose by name or position with --text-column and --label-column"
         )

@@ -15,6 +15,7 @@ from xnlp_tui.limits import LONGEST_TEXT
 
 _SEPARATORS = "\t;,|"  # of two that fit equally, the one that is rarer in text
 _NO_SEPARATOR = "\uffff"  # a noncharacter: for files of one column
+_WRITTEN_QUOTES = re.compile(r'"[^"]*(""[^"]*)+"')  # as only a CSV writer makes them
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*$', re.IGNORECASE)
 
 
@@ -89,20 +90,20 @@ def _is_spaced(lines: list[str], separator: str) -> bool:
 
 
 def _has_stray_quotes(file: TextFile, dialect: _Dialect) -> bool:
-    """Whether the file makes no sense with quotes as syntax, but every line is a whole row without them."""
-    source, error, quoted = str(file.path), None, dialect._replace(quoted=True)
+    """Whether quotes as syntax fail or swallow rows, while every line is a whole row without them."""
+    source, error = str(file.path), None
     try:
-        records = _parse(_without_hint(file.lines()), quoted, source)
+        records = _parse(_without_hint(file.lines()), dialect._replace(quoted=True), source)
         if not any("\n" in cell and dialect.separator in cell for record in records for cell in record.cells):
             return False
     except _BadQuoteError as caught:
         error = caught
-    raw = _parse(_without_hint(file.lines()), dialect._replace(quoted=False), source)
-    fields, first_quote, last_line = Counter[int](), 0, 0
-    for record in raw:
-        if width(record.cells) and (fields or len(record.cells) > 1 or dialect.separator == _NO_SEPARATOR):
-            fields[len(record.cells)] += 1
-            last_line = record.line
-            first_quote = first_quote or record.line * any(cell.startswith('"') for cell in record.cells)
-    cut_short = error is not None and error.unclosed and error.line == last_line
-    return len(fields) == 1 and not (cut_short and (first_quote < last_line or dialect.separator != "\t"))
+    widths, last_line, has_written_quotes = set[int](), 0, False
+    for line, cells in _parse(_without_hint(file.lines()), dialect._replace(quoted=False), source):
+        is_title = not widths and len(cells) == 1 and dialect.separator != _NO_SEPARATOR
+        if width(cells) and not is_title:
+            widths.add(len(cells))
+            last_line, has_written_quotes = line, has_written_quotes or any(map(_WRITTEN_QUOTES.fullmatch, cells))
+    if error is None or (error.unclosed and error.line == last_line):  # the file may be sound, or merely cut short
+        return len(widths) == 1 and dialect.separator == "\t" and not has_written_quotes
+    return len(widths) == 1

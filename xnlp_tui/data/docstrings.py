@@ -34,7 +34,9 @@ def write_docstrings(train: Path, test: Path) -> None:
     tested = stratified_share(Labels.of(packages.values()).codes, _TEST_SHARE, seed=0)
     for path, chosen in (train, ~tested), (test, tested):
         table = io.StringIO()
-        csv.writer(table, lineterminator="\n").writerows([("text", "label"), *(pairs[row] for row in np.flatnonzero(chosen))])
+        csv.writer(table, lineterminator="\n").writerows(
+            [("text", "label"), *(pairs[row] for row in np.flatnonzero(chosen))]
+        )
         write_text(path, table.getvalue())
 
 
@@ -42,7 +44,9 @@ def _summaries(package: str) -> Iterator[str]:
     """The first paragraph of each docstring. The source is parsed, never imported."""
     spec = find_spec(package)
     folders = map(Path, (spec and spec.submodule_search_locations) or ())
-    files = sorted(file for folder in folders for file in folder.rglob("*.py") if "test" not in str(file.relative_to(folder)))
+    files = sorted(
+        file for folder in folders for file in folder.rglob("*.py") if "test" not in str(file.relative_to(folder))
+    )
     random.Random(0).shuffle(files)
     for file in files:
         try:

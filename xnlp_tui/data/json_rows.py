@@ -23,7 +23,7 @@ def table_of_json(values: Values, source: str) -> Table:
     def records() -> Iterator[Record]:
         seen: set[str] = set()
         for line, value in values:
-            if isinstance(value, str):
+            if type(value) is str:
                 value = {"text": value}
             if not isinstance(value, dict):
                 raise XnlpError(f'{source}, line {line:,} is not a JSON object such as {{"text": "…", "label": "…"}}')

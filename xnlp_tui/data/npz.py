@@ -68,9 +68,10 @@ class _Archive:
             read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
             shape, fortran, dtype = read_header(stream)
             if dtype.hasobject:
+                kind = "float" if name in ("vectors", "probabilities") else "str"
                 raise XnlpError(
                     f"{self._source}: {name!r} holds Python objects, which only pickle can read; "
-                    f"save it as numpy.array({name}, dtype={'float' if name in ('vectors', 'probabilities') else 'str'})"
+                    f"save it as numpy.array({name}, dtype={kind})"
                 )
             if math.prod(shape) * dtype.itemsize > self._archive.getinfo(self._members[name]).file_size:
                 raise EOFError(f"{name!r} is shorter than its shape says")

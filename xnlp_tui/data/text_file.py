@@ -1,6 +1,7 @@
 """A file as lines of text."""
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from xnlp_tui.errors import XnlpError
 from xnlp_tui.files import open_bytes
 from xnlp_tui.limits import LONGEST_TEXT
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp932"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
 LONGEST_LINE = 6 * LONGEST_TEXT + 1_000_000  # JSON may spend six characters on one
 
 _HEAD = 16 << 20
@@ -62,7 +63,10 @@ def _encoding_of(path: Path) -> str:
         head = stream.read(_HEAD)
     if len(head) == _HEAD and (end := head.rfind(b"\n")) > 0:
         head = head[: end + end % 2]  # a whole number of characters in every one of the encodings
-    match = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
+    readings = charset_normalizer.from_bytes(
+        head, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    if not readings or (readings[0].encoding != "utf_16" and head[:400].count(0) > max(8, len(head[:400]) // 3)):
         raise XnlpError(f"{path} is not text in UTF-8, UTF-16, cp1252 or Shift-JIS; name its encoding with --encoding")
-    return match.encoding
+    # Likeliest first, but the library judges by how ordinary a text looks, and valid UTF-8 is no accident.
+    return "utf_8" if any("utf_8" in each.could_be_from_charset for each in readings) else readings[0].encoding

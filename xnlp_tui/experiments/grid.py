@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -49,7 +49,10 @@ class Grid:
             check_file(setup.word_vectors)
             files.append(setup.word_vectors)
         inputs = hashlib.sha256(json.dumps([setup.quick, *map(file_hash, files)]).encode()).hexdigest()
-        self.setup, self._folder = setup, folder / f"cells-{inputs[:12]}"
+        # Workers outlive a grid, and keep the working folder that they started in.
+        word_vectors = setup.word_vectors and setup.word_vectors.absolute()
+        self.setup = replace(setup, data=setup.data.absolute(), word_vectors=word_vectors)
+        self._folder = folder.absolute() / f"cells-{inputs[:12]}"
 
     def results(self, task: str, cells: Sequence[Cell[Result]], kind: type[Result]) -> list[Result]:
         waiting = sorted((cell for cell in cells if not self._file(cell).exists()), key=lambda cell: -cell.cost)

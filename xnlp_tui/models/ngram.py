@@ -42,7 +42,9 @@ class NgramModel:
         with progress("Encoding", len(texts)) as advance:
             for start in range(0, len(texts), _TEXTS_AT_ONCE):
                 some = texts[start : start + _TEXTS_AT_ONCE]
-                parts.append(self.project(sparse.hstack([self.features[kind].transform(some) for kind in KINDS], "csr")))
+                parts.append(
+                    self.project(sparse.hstack([self.features[kind].transform(some) for kind in KINDS], "csr"))
+                )
                 advance(len(some))
         return Encoded(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -80,10 +82,15 @@ def fit(examples: Examples, seed: int) -> Fitted:
     with progress("Fitting the classifier and the topics"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # on rows that repeat with different labels
         warnings.filterwarnings("ignore", "The number of unique classes")
-        steps = joblib.delayed(_fit_classifier)(matrix, examples.labels.codes, seed), joblib.delayed(_fit_topics)(matrix, seed)
+        steps = (
+            joblib.delayed(_fit_classifier)(matrix, examples.labels.codes, seed),
+            joblib.delayed(_fit_topics)(matrix, seed),
+        )
         (coefficients, intercepts), topics = joblib.Parallel(2, backend="threading")(steps)
     model = NgramModel(features, coefficients, intercepts, topics, scale=1.0)
-    model = replace(model, scale=float(np.linalg.norm(_centred(matrix @ coefficients + intercepts), axis=1).mean()) or 1)
+    model = replace(
+        model, scale=float(np.linalg.norm(_centred(matrix @ coefficients + intercepts), axis=1).mean()) or 1
+    )
     return Fitted(model, model.project(matrix), [])
 
 

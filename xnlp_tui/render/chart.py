@@ -53,11 +53,16 @@ class Chart:
         cells: dict[tuple[int, int], tuple[str, str]] = {}
         for series in self.series:
             dots = [
-                (round((x - left) / (right - left) * (2 * columns - 1)), round((top - y) / (top - bottom) * (4 * rows - 1)))
+                (
+                    round((x - left) / (right - left) * (2 * columns - 1)),
+                    round((top - y) / (top - bottom) * (4 * rows - 1)),
+                )
                 for x, y in series.points
             ]
             cells |= {cell: (mark, series.style) for cell, mark in _marks(dots, series.mark).items()}
-        legend = [(f"   {series.mark or '⠤⠤'} {series.name}", series.style) for series in self.series[::-1] if series.name]
+        legend = [
+            (f"   {series.mark or '⠤⠤'} {series.name}", series.style) for series in self.series[::-1] if series.name
+        ]
         yield _line(Text.assemble((self.y.title, "dim"), *legend))
         for row in range(rows):
             edge = f"{ticks[row]:>{margin}}┤" if row in ticks else f"{'':>{margin}}│"
@@ -86,7 +91,9 @@ class Histogram:
         for row in range(rows):
             levels = (heights[column * len(counts) // columns] - 8 * (rows - 1 - row) for column in range(columns))
             edge = f"{max(counts):>{margin},}┤" if row == 0 else f"{'':>{margin}}│"
-            yield _line(Text.assemble((edge, "dim"), ("".join(_EIGHTHS[max(0, min(8, h))] for h in levels), self.style)))
+            yield _line(
+                Text.assemble((edge, "dim"), ("".join(_EIGHTHS[max(0, min(8, h))] for h in levels), self.style))
+            )
         yield from _x_axis(margin, columns, self.x.show(self.x.low or 0), self.x.title, self.x.show(self.x.high or 0))
 
 

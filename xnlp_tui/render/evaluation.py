@@ -82,7 +82,10 @@ def headline(evaluation: Evaluation) -> RenderableType:
     hubs = f"chance {evaluation.chance_hubness:.2f}; the top hub is in {percent(evaluation.top_hub_share)} of lists"
     return facts(
         ("Accuracy", figure(percent(evaluation.accuracy), among if evaluation.labelled else "no query has a label")),
-        ("E-AURC ×1000", figure(thousandths(evaluation.e_aurc), f"AURC {thousandths(evaluation.aurc)}; 0 puts every error last")),
+        (
+            "E-AURC ×1000",
+            figure(thousandths(evaluation.e_aurc), f"AURC {thousandths(evaluation.aurc)}; 0 puts every error last"),
+        ),
         ("Mean trust", figure(fixed(evaluation.mean_trust), "below 0.5, another class is nearer")),
         (f"Hubness S_N{evaluation.k}", figure(fixed(evaluation.hubness, 2), hubs)),
     )

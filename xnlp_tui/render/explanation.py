@@ -28,7 +28,11 @@ def explained(explanation: Explanation) -> Group:
     for title, note, found in others:
         if found:
             where = Text.assemble(f"row {found.row}, ", label(found.label, "bold"), f", at {distance(found.distance)}")
-            parts += [heading(title, note), where, *([] if found.text is None else [_indented(excerpt(found.text, 400))])]
+            parts += [
+                heading(title, note),
+                where,
+                *([] if found.text is None else [_indented(excerpt(found.text, 400))]),
+            ]
     return Group(*parts)
 
 
@@ -49,7 +53,10 @@ def text_blocks(explanation: Explanation) -> list[RenderableType]:
         top = sorted(zip(weights, (token.token for token in tokens), strict=True), reverse=True)[:4]
         strongest = ", ".join(f"{token} {percent(weight, 0)}" for weight, token in top)
         title = "Attention" if name == "attention" else "Gradient importance"
-        blocks += [Text.assemble((title, "bold"), inert(f"  {strongest}", "dim")), _indented(shaded(text, tokens, weights))]
+        blocks += [
+            Text.assemble((title, "bold"), inert(f"  {strongest}", "dim")),
+            _indented(shaded(text, tokens, weights)),
+        ]
     return blocks
 
 
@@ -73,10 +80,14 @@ def shaded(text: str, tokens: Sequence[Token], weights: Sequence[float]) -> Text
 def prediction(explanation: Explanation) -> RenderableType:
     ally, rival, neighbours = explanation.ally, explanation.rival, explanation.neighbours
     votes = sum(neighbour.label == explanation.predicted for neighbour in neighbours)
-    pairs = [("Predicted", label(explanation.predicted, "bold") + Text(f"  {votes} of {len(neighbours)} neighbours", "dim"))]
+    pairs = [
+        ("Predicted", label(explanation.predicted, "bold") + Text(f"  {votes} of {len(neighbours)} neighbours", "dim"))
+    ]
     if explanation.label is not None:
         right = explanation.label == explanation.predicted
-        pairs.append(("Label", Text.assemble(label(explanation.label), "  ", verdict(right), " right" if right else " wrong")))
+        pairs.append(
+            ("Label", Text.assemble(label(explanation.label), "  ", verdict(right), " right" if right else " wrong"))
+        )
     reason = "no reference has this class" if ally is None else "no other class has a reference"
     if ally and rival:
         reason = f"its class is at {distance(ally.distance)}, the nearest other at {distance(rival.distance)}"

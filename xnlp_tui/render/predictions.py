@@ -27,8 +27,13 @@ def prediction_columns(results: Results) -> list[Column[int]]:
 
     columns: list[Column[int]] = [number("Row", lambda place: int(rows.numbers[place]), str)]
     if ids is not None:
-        columns.append(Column("Id", lambda place: json.loads(ids[place]), lambda id: label(None if id is None else str(id))))
-    columns += [number("Trust", lambda place: float(results.scored.trust[place]), trust), Column("Predicted", predicted.name)]
+        columns.append(
+            Column("Id", lambda place: json.loads(ids[place]), lambda id: label(None if id is None else str(id)))
+        )
+    columns += [
+        number("Trust", lambda place: float(results.scored.trust[place]), trust),
+        Column("Predicted", predicted.name),
+    ]
     if results.evaluation.labelled:
         columns += [number("✓", right, verdict), Column("Label", truth.name)]
     if texts is not None:

@@ -64,7 +64,11 @@ def describe_view(view: View) -> str:
     notes = [f"{view.dimensions:,} dimensions"]
     if view.options:
         settings = asdict(view.options)
-        notes += [f"{name} {settings[name]}" for name in ("loss", "adversary", "epsilon", "seed") if settings[name] is not None]
+        notes += [
+            f"{name} {settings[name]}"
+            for name in ("loss", "adversary", "epsilon", "seed")
+            if settings[name] is not None
+        ]
     if view.curve:
         notes.append(f"epoch {best_epoch(view.curve)} kept of {counted(len(view.curve), 'epoch')}")
     return f"{view.name}: {', '.join(notes)}"

@@ -70,7 +70,8 @@ def build(recipe: Recipe, path: Path, device: str) -> None:
 def _read_splits(recipe: Recipe) -> dict[str, Rows]:
     train = read_rows(recipe.train, recipe.reading)
     if len(unlabelled := train.numbers[~train.labels.present]) and train.labels.names:
-        notice(f"{train.source}: left out {counted(len(unlabelled), 'row')} without a label: {listing(unlabelled.tolist())}")
+        count = counted(len(unlabelled), "row")
+        notice(f"{train.source}: left out {count} without a label: {listing(unlabelled.tolist())}")
         train = train.take(np.flatnonzero(train.labels.present))
     check_classes(train.labels, train.source)
     files = {"dev": recipe.dev, "test": recipe.test}

@@ -35,7 +35,9 @@ def cached(key: object, make: Callable[[], Tree], of_tree: Callable[[Tree], Valu
 
 def _without_gaps(tree: Tree) -> Tree:
     """As it would be read back."""
-    return {name: _without_gaps(part) if isinstance(part, dict) else part for name, part in tree.items() if part is not None}
+    return {
+        name: _without_gaps(part) if isinstance(part, dict) else part for name, part in tree.items() if part is not None
+    }
 
 
 def _forget_oldest() -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -21,9 +21,9 @@ class Recipe:
     train: Path
     dev: Path | None = None
     test: Path | None = None
-    reading: Reading = Reading()
+    reading: Reading = field(default_factory=Reading)
     models: tuple[str, ...] = ("ngram",)  # none, to import vectors
-    options: Options = Options()
+    options: Options = field(default_factory=Options)
 
     @cached_property
     def views(self) -> list[Options]:

@@ -54,7 +54,11 @@ class Results:
     def _found(self, place: int, distance: float) -> dict[str, Any] | None:
         if place < 0:
             return None
-        return {"row": int(self.references.numbers[place]), "label": self.references.labels.name(place), "distance": distance}
+        return {
+            "row": int(self.references.numbers[place]),
+            "label": self.references.labels.name(place),
+            "distance": distance,
+        }
 
     def tree(self) -> Tree:
         return {
@@ -70,4 +74,6 @@ class Results:
         scored = Scored._make(tree[field] for field in Scored._fields)
         truth = Labels(list(tree["truth"]["names"]), tree["truth"]["codes"])
         evaluation = unpacked(tree["evaluation"], Evaluation)
-        return Results(references, split, space, scored, truth, tree["least_trusted"], evaluation, list(tree["notices"]))
+        return Results(
+            references, split, space, scored, truth, tree["least_trusted"], evaluation, list(tree["notices"])
+        )

@@ -42,11 +42,17 @@ class SplitScorer:
             methods = self._methods(view, scored, rows, truth.names)
             setting, agreement = Setting(view, split.name, self._metric), split.views[self._space].agreement
             measured = measure_all(methods, truth, chosen=next(iter(methods)))
-            evaluation = evaluate_scored(setting, scored, references.labels, truth, measured, None if own else agreement)
+            evaluation = evaluate_scored(
+                setting, scored, references.labels, truth, measured, None if own else agreement
+            )
             if unknown := evaluation.unknown_labels:
-                notice(f"{rows.source} has labels that no reference has, so no vote is right for them: {listing(unknown)}")
+                notice(
+                    f"{rows.source} has labels that no reference has, so no vote is right for them: {listing(unknown)}"
+                )
             if strange := [each.label for each in evaluation.classes if each.predicted and not each.references]:
-                notice(f"{rows.source} predicts classes that no reference has, and their trust is 0: {listing(strange)}")
+                notice(
+                    f"{rows.source} predicts classes that no reference has, and their trust is 0: {listing(strange)}"
+                )
         order = np.argsort(scored.trust, kind="stable")
         return Results(references, split, self._space, scored, truth, order, evaluation, self._notices + notices)
 

@@ -107,7 +107,9 @@ class Session:
 
     def explain_text(self, text: str, search: Search) -> Explanation:
         if self._space(search) == IMPORTED:
-            raise XnlpError(f"{self.run.path} holds imported vectors and no model to read a text; explain a row instead")
+            raise XnlpError(
+                f"{self.run.path} holds imported vectors and no model to read a text; explain a row instead"
+            )
         if len(text) > LONGEST_TEXT:
             raise XnlpError(f"the text is past the limit of {LONGEST_TEXT:,} characters")
         rows = Rows("the text", np.arange(1), no_labels(1), no_labels(1), [text])

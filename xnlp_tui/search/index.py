@@ -65,7 +65,12 @@ class Index:
         return lanes[0]
 
     def _run(
-        self, tasks: list[_Task], references: References, queries: Vectors, left_out: Int64, advance: Callable[[int], None]
+        self,
+        tasks: list[_Task],
+        references: References,
+        queries: Vectors,
+        left_out: Int64,
+        advance: Callable[[int], None],
     ) -> list[_Task]:
         """Returns the tasks that are left because bytes screened badly. From then on, the index uses float32."""
 

@@ -1,0 +1,94 @@
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import samples
+from xnlp_tui import train
+from xnlp_tui.cli.main import main
+from xnlp_tui.events import Notice, listening
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has a home and a working folder of its own."""
+    monkeypatch.setenv("XNLP_HOME", str(tmp_path / "home"))
+    for name in "COLUMNS", "NO_COLOR", "FORCE_COLOR":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public corpora are not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def notices():
+    texts = []
+    with listening(lambda event: texts.append(event.text) if isinstance(event, Notice) else None):
+        yield texts
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out, parse_constant=pytest.fail)
+
+    @property
+    def lines(self):
+        return [json.loads(line, parse_constant=pytest.fail) for line in self.out.splitlines()]
+
+
+class Command:
+    """`xnlp`, in this process unless a test needs one of its own."""
+
+    def __call__(self, *words, code=0, stdin=None):
+        result = CliRunner().invoke(main, list(map(str, words)), input=stdin, catch_exceptions=False, prog_name="xnlp")
+        assert result.exit_code == code, result.stderr
+        return Outcome(result.exit_code, result.stdout, result.stderr)
+
+    def refusal(self, *words, stdin=None):
+        outcome = self(*words, code=1, stdin=stdin)
+        errors = [line for line in outcome.err.splitlines() if not line.startswith("note: ")]
+        assert (outcome.out, len(errors)) == ("", 1), outcome
+        return errors[0]
+
+    def start(self, *words, **options):
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        return subprocess.Popen([sys.executable, "-m", "xnlp_tui", *map(str, words)], **streams)
+
+    def process(self, *words, **options):
+        with self.start(*words, **options) as child:
+            out, err = child.communicate(timeout=240)
+        return Outcome(child.returncode, out, err)
+
+
+@pytest.fixture
+def xnlp():
+    return Command()
+
+
+@pytest.fixture
+def texts(tmp_path):
+    """A training file and a test file."""
+    files = {"train.csv": samples.corpus(), "test.csv": samples.corpus(30, seed=1, noise=0.6)}
+    return [samples.write_csv(tmp_path / name, rows) for name, rows in files.items()]
+
+
+@pytest.fixture
+def text_run(texts, tmp_path):
+    return train(*texts, output=tmp_path / "run.h5").path

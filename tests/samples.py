@@ -1,0 +1,61 @@
+"""Small made-up data for tests."""
+
+import csv
+import json
+
+import numpy as np
+
+TOPICS = {
+    "food": "soup bread butter onion pepper oven recipe dinner spicy baked",
+    "sport": "goal match coach league referee stadium keeper season tackle score",
+    "weather": "rain storm cloud frost breeze thunder forecast sunny humid snow",
+}
+FILLER = "the a was very today and with after quite some this that"
+
+HOSTILE = [
+    "[/bold] [link=x]a[/]",
+    "\x1b[2J\x1b]0;title\x07",
+    "\x9b31m \u202egnirts\u2066",
+    "<script>alert(1)</script>",
+    "=1+1",
+    "nul\x00byte",
+    "lone \ud83d surrogate",
+    "😀😀😀",
+    "<pad>",
+    "日本語のテキストです",
+    "",
+]
+
+
+def corpus(count=90, seed=0, noise=0.15):
+    """(text, label) pairs. A share of the words come from the wrong topic."""
+    random, names, pairs = np.random.default_rng(seed), list(TOPICS), []
+    for row in range(count):
+        label = names[row % len(names)]
+        topics = [random.choice(names) if random.random() < noise else label for _ in range(random.integers(2, 6))]
+        words = [*(random.choice(TOPICS[topic].split()) for topic in topics), *random.choice(FILLER.split(), 3)]
+        pairs.append((" ".join(random.permutation(words)), label))
+    return pairs
+
+
+def write_csv(path, rows, header=("text", "label")):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def write_jsonl(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def write_npz(path, vectors, labels=None, **arrays):
+    np.savez(path, vectors=vectors, **({} if labels is None else {"labels": labels}), **arrays)
+    return path
+
+
+def blobs(count=60, dimensions=8, classes=3, seed=0, spread=1.0):
+    centres = 2 * np.random.default_rng(99).normal(size=(classes, dimensions))
+    labels = np.arange(count) % classes
+    noise = spread * np.random.default_rng(seed).normal(size=(count, dimensions))
+    return (centres[labels] + noise).astype(np.float32), np.array([f"c{label}" for label in labels])

@@ -1,0 +1,142 @@
+"""The search gives the naive result to the last bit, on geometry that is chosen to defeat its screens."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import naive
+from xnlp_kernels.metrics import METRICS
+from xnlp_kernels.screen import pack_queries, pack_references, plan_references
+from xnlp_kernels.tile import COLUMNS, ERROR, SHAPE, STEP
+from xnlp_tui import Reference, pairwise_distances
+from xnlp_tui.search import index
+from xnlp_tui.search.vectors import Vectors
+
+GEOMETRIES = {
+    "plain": lambda x, random: x,
+    "offset": lambda x, random: x + 1e4,
+    "near copies": lambda x, random: x[random.integers(3, size=len(x))] + 1e-6 * x,
+    "copies": lambda x, random: x[random.integers(5, size=len(x))],
+    "unequal columns": lambda x, random: x * 10.0 ** random.uniform(-6, 6, x.shape[1]),
+    "unequal rows": lambda x, random: x * 10.0 ** random.uniform(-18, 18, (len(x), 1)),
+    "lattice": lambda x, random: np.round(x),
+    "sparse with zeros": lambda x, random: x * (random.random(x.shape) < 0.04),
+    "tiny": lambda x, random: x * 1e-40,
+    "huge": lambda x, random: x * 1e37,
+    "far clusters": lambda x, random: x + 1e5 * random.choice([-1, 1], (len(x), 1)),
+    "one ray": lambda x, random: x[:1] * random.uniform(0.5, 2, (len(x), 1)),
+    # One large column sets the step of the bytes, and the rest all round the same way.
+    "aligned rounding": lambda x, random: (
+        np.hstack([np.full((len(x), 1), 127), np.round(x[:, 1:]) + 0.49]) * random.choice([-1, 1], (len(x), 1))
+    ),
+}
+
+
+def case(geometry, seed, most=300):
+    random = np.random.default_rng([seed, list(GEOMETRIES).index(geometry)])
+    count, asked = int(random.integers(12, most)), int(random.integers(1, 40))
+    vectors = GEOMETRIES[geometry](random.normal(size=(count + asked, random.choice([1, 3, 17, 32, 45, 130]))), random)
+    labels = np.concatenate([[0, 1], random.integers(random.choice([2, 5, 60]), size=count - 2)])
+    return vectors[:count].astype(np.float32), labels, vectors[count:].astype(np.float32), random
+
+
+def assert_naive(references, labels, queries, metric, k, predicted=None):
+    scores = Reference(references, labels, metric).score(queries, k, predicted)
+    expected = naive.score(references, labels, queries, metric, k, predicted)
+    for ours, theirs in zip(
+        (scores.neighbours, scores.distances, scores.predicted, scores.trust), expected, strict=True
+    ):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("geometry", GEOMETRIES)
+def test_scores_equal_the_naive_ones(geometry, metric):
+    for seed in range(4):
+        references, labels, queries, random = case(geometry, seed)
+        k = int(random.choice([1, 3, 10]))
+        assert_naive(references, labels, queries, metric, k)
+        assert_naive(references, labels, queries, metric, k, random.integers(labels.max() + 2, size=len(queries)))
+        assert_naive(references[:70], labels[:70], None, metric, k)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("geometry", GEOMETRIES)
+def test_blocks_and_lanes_merge_to_the_same_result(geometry, metric, monkeypatch):
+    references, labels, queries, random = case(geometry, 7, most=600)
+    vectors, asked = Vectors.checked(references, ""), Vectors.checked(queries, "")
+    wanted = random.choice(labels, len(queries))
+    whole = index.Index(vectors, labels, metric).search(asked, 5, leaders=3, wanted=wanted)
+    monkeypatch.setattr(index, "_BYTES_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(index, "thread_count", lambda: 64)
+    parts = index.Index(vectors, labels, metric, block_rows=101).search(asked, 5, leaders=3, wanted=wanted)
+    np.testing.assert_equal(tuple(parts), tuple(whole))
+    matrix = naive.distances(queries, references, metric)
+    leaders = np.sort([matrix[:, labels == label].min(axis=1) for label in np.unique(labels)], axis=0).T
+    np.testing.assert_array_equal(whole.leader_distances[:, : leaders.shape[1]], leaders[:, :3])
+
+
+@pytest.mark.skipif(SHAPE.add_bytes is None, reason="this CPU has no byte tile")
+def test_the_byte_bound_covers_what_rounding_leaves_out_even_when_aligned():
+    """Each query points along one reference's rounding error, which is the worst case of the bound."""
+    random = np.random.default_rng(0)
+    vectors = Vectors.checked(random.normal(size=(COLUMNS, 64)), "")
+    block = plan_references(1, vectors.values, vectors.squared_norms, np.zeros(COLUMNS, np.int64), 0, in_bytes=True)
+    pack_references(block)
+    centre, scale, terms = block.frame.centre, block.frame.scale, block.terms[0]
+    framed = (vectors.values - centre) * scale
+    rounded = np.ascontiguousarray(block.panels[0].T).view(np.int8) * terms[STEP, :, None].astype(float)
+    asked = Vectors.checked(centre + 100 * (framed - rounded) / scale, "")
+    queries = pack_queries(block.frame, asked.values, asked.squared_norms, np.full(COLUMNS, -1))
+    codes = np.ascontiguousarray(queries.panels.transpose(0, 2, 1)).view(np.uint8).reshape(-1, 64)[:COLUMNS]
+    seen = (SHAPE.query_levels + 1.0 - codes) * queries.steps[:COLUMNS, None]
+    missed = np.abs((asked.values - centre) * scale @ framed.T - seen @ rounded.T)
+    shares = missed / (-queries.norms[:COLUMNS, None] * terms[ERROR])
+    assert 0.4 < shares.max() <= 1
+
+
+@pytest.mark.skipif(SHAPE.add_bytes is None, reason="this CPU has no byte tile")
+@pytest.mark.parametrize(("geometry", "keeps_bytes"), [("plain", True), ("offset", True), ("near copies", False)])
+def test_bytes_give_way_to_float32_only_where_they_screen_badly(geometry, keeps_bytes):
+    random = np.random.default_rng(0)
+    vectors = GEOMETRIES[geometry](random.normal(size=(3020, 64)), random)
+    searched = index.Index(Vectors.checked(vectors[20:], ""), np.arange(3000) % 2, "l2")
+    nearest = searched.search(Vectors.checked(vectors[:20], ""), 10)
+    assert searched._in_bytes == keeps_bytes
+    np.testing.assert_array_equal(
+        nearest.rows, np.argsort(naive.distances(vectors[:20], vectors[20:], "l2"), kind="stable")[:, :10]
+    )
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_pairwise_distances_are_the_textbook_ones(metric):
+    a, b = np.random.default_rng(0).normal(size=(2, 37, 53))
+    np.testing.assert_array_equal(pairwise_distances(a, b, metric), naive.distances(a, b, metric))
+    textbook = naive.distances(a, b, metric, total=lambda terms: terms.sum(axis=-1))
+    np.testing.assert_allclose(pairwise_distances(a, b, metric), textbook, atol=1e-13)
+
+
+def test_the_largest_k():
+    references, labels, queries, _ = case("plain", 0)
+    assert_naive(np.tile(references, (90, 1))[:1100], np.tile(labels, 90)[:1100], queries[:3], "cos", 1024)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "features", "tile"), [("haswell", "+avx,+avx2,+fma", "avx2"), ("generic", "", "portable")]
+)
+def test_lesser_tiles_are_exact_too(cpu, features, tile):
+    if tile == "avx2" and not SHAPE.name.startswith("avx512"):
+        pytest.skip("AVX2 is either this CPU's own tile, or beyond it")
+    script = (
+        "import pytest, sys; from xnlp_kernels.tile import SHAPE; print(SHAPE.name); "
+        f"sys.exit(pytest.main([{__file__!r}, '-q', '-p', 'no:cacheprovider', '-k', 'not lesser']))"
+    )
+    environment = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "NUMBA_NUM_THREADS": "3"}
+    child = subprocess.run(
+        [sys.executable, "-c", script], env=environment, cwd=Path(__file__).parents[2], capture_output=True, text=True
+    )
+    assert (child.returncode, child.stdout.split()[0]) == (0, tile), child.stdout + child.stderr
