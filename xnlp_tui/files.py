@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,7 +39,7 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with _OPENERS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path) as stream:
+        with _OPENERS.get(path.suffix.lower(), partial(Path.open, mode="rb"))(path) as stream:
             yield stream
     except DAMAGED as error:
         raise XnlpError(f"{path} is damaged or cut short ({error}); copy or compress it again") from None

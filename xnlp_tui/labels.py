@@ -1,6 +1,7 @@
 """A column of labels: each distinct name once, and a code for each row."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -36,7 +37,8 @@ class Labels:
         """Outer spaces do not count, and an empty value is no label."""
         seen = {"": MISSING}
         codes = np.fromiter((seen.setdefault(value.strip(), len(seen) - 1) for value in values), np.int64)
-        return Labels(list(seen)[1:], codes).compact()
+        spellings = [unicodedata.normalize("NFC", name) for name in seen][1:]  # é is one letter, however it was typed
+        return Labels(spellings, codes).among(united(spellings)).compact()
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -164,14 +164,14 @@ def _quantise(values: Float32, levels: int, shift: int, codes: NDArray[np.int8])
     top = np.uint32(0)
     for i in range(len(values)):  # as integers, magnitudes keep their order, and their maximum vectorises
         top = max(top, np.uint32(np.float32(values[i]).view(np.uint32) & 0x7FFFFFFF))
-    step = np.float32(max(np.uint32(top).view(np.float32), 1e-30) / levels)
+    step = np.float32(max(float(np.uint32(top).view(np.float32)), 1e-30) / levels)
     inverse, left, total = np.float32(1) / step, np.float32(0), np.float32(0)
     for i in range(len(values)):
         code = np.rint(values[i] * inverse)
         codes[i] = np.int32(code) + shift
         left += (values[i] * inverse - code) * (values[i] * inverse - code)
         total += code
-    return float(step), 1.01 * step * math.sqrt(left), int(total)
+    return float(step), 1.01 * float(step) * math.sqrt(left), int(total)
 
 
 @inline

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import IO, Any, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 VERSION = 1
 ALIGNMENT = 64
+BLOCK = 4 << 20  # bytes written or checked at a time
 PREAMBLE = 512  # HDF5's user block: bytes that the library leaves to us
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
@@ -20,11 +21,10 @@ class StoreError(Exception):
     """A file was refused. The message continues a sentence that starts with its path."""
 
 
-def preamble_of(file: IO[bytes], kind: str) -> bytes:
+def preamble(kind: str, blocks: Iterable[bytes]) -> bytes:
     """The first bytes that a whole file has: its kind, and the checksum of all the others."""
-    file.seek(PREAMBLE)
     checksum = hashlib.sha256()
-    while block := file.read(1 << 20):
+    for block in blocks:
         checksum.update(block)
     return f"{kind}\nsha256 {checksum.hexdigest()}\n".encode().ljust(PREAMBLE, b"\0")
 

@@ -2,15 +2,16 @@
 
 import io
 import mmap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from xnlp_store.format import HDF5_SIGNATURE, PREAMBLE, VERSION, StoreError, Strings, Tree, preamble_of
+from xnlp_store.format import BLOCK, HDF5_SIGNATURE, PREAMBLE, VERSION, StoreError, Strings, Tree, preamble
 
 _DEEPEST = 8
 
@@ -29,8 +30,13 @@ class Stored:
         return self.contents[:PREAMBLE].rstrip(b"\0\n").decode(errors="replace").rpartition(" ")[2]
 
     def verify(self) -> None:
-        if preamble_of(cast(IO[bytes], self.contents), self.kind) != self.contents[:PREAMBLE]:
+        if preamble(self.kind, self._blocks()) != self.contents[:PREAMBLE]:
             raise StoreError("is damaged: its bytes do not match its checksum")
+
+    def _blocks(self) -> Iterator[bytes]:
+        for start in range(0, len(self.contents), BLOCK):
+            yield self.contents[max(start, PREAMBLE) : start + BLOCK]
+            self.contents.madvise(mmap.MADV_DONTNEED, start, BLOCK)  # or the whole file would count as our memory
 
 
 def is_hdf5(path: Path) -> bool:

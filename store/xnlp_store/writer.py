@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xnlp_store.atomic import replacing
-from xnlp_store.format import ALIGNMENT, PREAMBLE, VERSION, Strings, Tree, preamble_of
-
-_BLOCK = 16 << 20
+from xnlp_store.format import ALIGNMENT, BLOCK, PREAMBLE, VERSION, Strings, Tree, preamble
 
 
 class _Metadata(io.BytesIO):
@@ -43,12 +41,13 @@ def write(path: Path, kind: str, tree: Tree) -> None:
         for name, offset in offsets.items():
             file.seek(offset)
             contents = arrays[name].reshape(-1).view(np.uint8).data
-            for start in range(0, len(contents), _BLOCK):
-                file.write(contents[start : start + _BLOCK])
+            for done in range(0, len(contents), BLOCK):
+                file.write(contents[done : done + BLOCK])
         file.truncate(metadata.size)
-        preamble = preamble_of(file, kind)
+        file.seek(PREAMBLE)
+        start = preamble(kind, iter(lambda: file.read(BLOCK), b""))
         file.seek(0)
-        file.write(preamble)
+        file.write(start)
 
 
 def _flattened(tree: Tree, prefix: str) -> Iterator[tuple[str, NDArray[Any]]]:

@@ -122,6 +122,10 @@ def test_labels_stay_as_written():
     )
 
 
+def test_composed_and_decomposed_letters_are_one_label():
+    assert read("text,label\nx,caf\xe9\ny,cafe\u0301\n").labels.names == ["caf\xe9"]
+
+
 def test_a_label_that_first_appears_late():
     lines = '{"text": "a b"}\n' * 1500 + '{"text": "c d", "label": "x", "id": 7}\n'
     rows = read(lines, "late.jsonl", classes={"x"})
@@ -164,7 +168,7 @@ def test_guesses_are_named_and_flags_settle_doubt(notices):
 
 
 def test_probabilities_in_any_column_order_and_locale():
-    rows = read("text;prob_b;Prob_a;id\nx;0,25;75%;007\n", classes={"a"})
+    rows = read("text;prob_b;Prob a;id\nx;0,25;75%;007\n", classes={"a"})
     assert (rows.probabilities.classes, rows.probabilities.values.tolist()) == (["a", "b"], [[0.75, 0.25]])
     assert json.loads(rows.ids[0]) == "007"
 

@@ -1,6 +1,7 @@
 """From scored queries to the first paper's figures."""
 
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -91,7 +92,7 @@ def correlation(pairs: Sequence[tuple[float | None, float | None]]) -> float | N
     values = np.array([pair for pair in pairs if None not in pair], np.float64).reshape(-1, 2)
     if len(values) < 2 or np.ptp(values, axis=0).min() < 1e-12:
         return None
-    return float(np.corrcoef(values.T)[0, 1])
+    return statistics.correlation(*values.T.tolist())
 
 
 def risk_coverage(confidence: Float64, wrong: Bool) -> list[CurvePoint]:
@@ -99,8 +100,8 @@ def risk_coverage(confidence: Float64, wrong: Bool) -> list[CurvePoint]:
     count = len(wrong)
     risks, best = risk_curve(confidence, wrong), best_risk_curve(count, int(wrong.sum()))
     thresholds = np.sort(confidence)[::-1]
-    places = np.unique(np.ceil(np.linspace(0, count, _CURVE_POINTS + 1)[1:]).astype(np.int64)) - 1 if count else []
-    return [CurvePoint((int(i) + 1) / count, float(risks[i]), float(best[i]), float(thresholds[i])) for i in places]
+    places = np.unique(np.ceil(np.linspace(0, count, _CURVE_POINTS + 1)[1:]).astype(np.int64)).tolist()
+    return [CurvePoint(i / count, *(float(each[i - 1]) for each in (risks, best, thresholds))) for i in places if i]
 
 
 def _class_figures(scored: Scored, references: Labels, truth: Labels) -> list[ClassFigures]:

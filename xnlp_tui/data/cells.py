@@ -90,7 +90,7 @@ class Cells:
                     f"{self._place(record)} has {len(rows[-1]):,} dimensions but earlier rows have {len(rows[0]):,}"
                 )
         vectors = as_float32(rows, self._source)
-        refuse_non_finite(np.isfinite(vectors).all(axis=1), self._source, first_number)
+        refuse_non_finite(np.isfinite(np.abs(vectors).max(axis=1)), self._source, first_number)
         return vectors
 
 

@@ -1,8 +1,7 @@
 """The headings that people give their columns. The first of each kind outranks the rest."""
 
 import re
-
-PROBABILITY_PREFIX = "prob_"
+import unicodedata
 
 USUAL = {
     "text": [
@@ -29,7 +28,5 @@ def plain(heading: str) -> str:
 
 def probability_class(heading: str) -> str | None:
     """`spam` for `prob_spam`."""
-    heading = heading.strip()
-    return (
-        heading[len(PROBABILITY_PREFIX) :].strip() or None if heading.lower().startswith(PROBABILITY_PREFIX) else None
-    )
+    match = re.fullmatch(r"prob[_ -]\s*(.+)", heading.strip(), re.IGNORECASE | re.DOTALL)
+    return unicodedata.normalize("NFC", match[1]) if match else None

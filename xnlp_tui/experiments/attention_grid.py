@@ -57,7 +57,7 @@ class AttentionCell:
         from xnlp_tui.models.neural.model import fit  # only the workers load torch
 
         task = load_task(self.task, setup.data, setup.quick)
-        vectors, epochs = setup.word_vectors and str(setup.word_vectors), 2 if setup.quick else None
+        vectors, epochs = str(setup.word_vectors) if setup.word_vectors else None, 2 if setup.quick else None
         asked = Options("lstm", "cos", self.seed, None, self.adversary, self.epsilon, vectors, epochs)
         model, curve = fit(asked.for_models(["lstm"])[0], task.train, task.dev, checkpoint, setup.device)
         assert isinstance(model, Attentive)

@@ -27,7 +27,7 @@ def draw_sweep(sweep: list[Trained], folder: Path) -> Picture:
     caption = "Figure 2: the sweep on dev, and Attention iAdvT's attention on SST at its best and its worst epsilon."
     picture = Picture("attention-sweep.png", caption)
     with drawing(folder / picture.file, 10, 5.5) as figure:
-        upper, lower = figure.subfigures(2, height_ratios=[3, 1])
+        upper, lower = figure.subfigures(2, height_ratios=[3, 1], squeeze=False).flat
         for task, axes in zip(SWEPT_TASKS, upper.subplots(1, len(SWEPT_TASKS)), strict=True):
             baseline = 100 * swept(sweep, task, "none")[0].dev.macro
             axes.axhline(baseline, color="grey", linestyle=":", label="none")

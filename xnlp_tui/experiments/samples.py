@@ -27,4 +27,4 @@ def at_most(examples: Examples, count: int) -> Examples:
 
 
 def _where(examples: Examples, chosen: Bool) -> Examples:
-    return Examples([examples.texts[row] for row in np.flatnonzero(chosen)], examples.labels[chosen])
+    return Examples([examples.texts[row] for row in np.flatnonzero(chosen).tolist()], examples.labels[chosen])

@@ -48,7 +48,7 @@ class TrustCell:
         from xnlp_tui.models.neural.model import fit  # only the workers load torch
 
         train, dev, test = _splits(setup)
-        vectors = setup.word_vectors and str(setup.word_vectors)
+        vectors = str(setup.word_vectors) if setup.word_vectors else None
         asked = Options(
             "cnn", self.metric, self.seed, self.loss, word_vectors=vectors, epochs=4 if setup.quick else None
         )

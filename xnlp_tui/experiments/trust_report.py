@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from xnlp_tui.analysis.results import Evaluation, Method
 from xnlp_tui.experiments.grid import Setup
 from xnlp_tui.experiments.report import DASH, Claim, Picture, Report, ReportTable, conditions, drawing, mean, spread
@@ -163,8 +165,8 @@ def _draw_hubs(runs: list[Evaluation], folder: Path) -> Picture:
     with drawing(folder / picture.file, 7, 4) as figure:
         axes = figure.subplots()
         for seed, run in enumerate(runs):
-            points = [(each.hubness, each.mean_trust) for each in run.classes if each.hubness is not None]
-            axes.scatter(*zip(*points, strict=True), s=18, label=f"seed {seed}")
+            points = np.array([(each.hubness, each.mean_trust) for each in run.classes], float)
+            axes.scatter(points[:, 0], points[:, 1], s=18, label=f"seed {seed}")
         hubness, _, trust = zip(*_PAPERS_CLASSES, strict=True)
         axes.scatter(hubness, trust, marker="x", color="grey", label="paper")
         axes.set(xlabel="$S_{N_1}$", ylabel="mean Trust Score")

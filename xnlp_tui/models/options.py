@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from xnlp_kernels.metrics import METRICS
 from xnlp_tui.errors import XnlpError, listing
@@ -19,7 +20,7 @@ DEFAULT_EPSILONS = {
 }
 ADVERSARIES = ("none", *DEFAULT_EPSILONS)
 
-_DEFAULTS: dict[str, dict[str, object]] = {
+_DEFAULTS: dict[str, dict[str, Any]] = {
     "ngram": {},
     "cnn": {"loss": "ce", "word_vectors": None, "epochs": 40},
     "lstm": {"adversary": "none", "epsilon": None, "word_vectors": None, "epochs": 8},
@@ -52,7 +53,7 @@ class Options:
         return options
 
     def _check(self, models: Sequence[str]) -> None:
-        choices = [("model", model, MODELS) for model in models]
+        choices: list[tuple[str, str, Sequence[str]]] = [("model", model, MODELS) for model in models]
         choices += [("metric", self.metric, METRICS), ("loss", self.loss or "ce", LOSSES)]
         for noun, value, known in [*choices, ("adversary", self.adversary or "none", ADVERSARIES)]:
             if value not in known:

@@ -38,7 +38,7 @@ class SplitScorer:
         if split is self._references:
             self._estimate_leave_one_out(k)
         with recording_notices() as notices:
-            scored = self._search(split, k, own and own.among(truth.names).codes)
+            scored = self._search(split, k, own.among(truth.names).codes if own else None)
             methods = self._methods(view, scored, rows, truth.names)
             setting, agreement = Setting(view, split.name, self._metric), split.views[self._space].agreement
             measured = measure_all(methods, truth, chosen=next(iter(methods)))

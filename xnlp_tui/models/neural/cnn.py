@@ -1,5 +1,6 @@
 """The TextCNN of the first paper (Kim 2014): word vectors, filters of three widths, and max-pooling."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,7 @@ class TextCnn(Network):
         distinct, tokens = np.unique(texts.ids, return_inverse=True)
         words = self.embedding(torch.from_numpy(distinct))  # (distinct, dimensions)
         pooled = [
-            _ConvolveAndPool.apply(words, layer.weight.permute(2, 0, 1).contiguous(), tokens, texts.offsets)
-            + layer.bias
+            _convolve_and_pool(words, layer.weight.permute(2, 0, 1).contiguous(), tokens, texts.offsets) + layer.bias
             for layer in self._layers()
         ]
         return torch.cat(pooled, dim=1)
@@ -68,5 +68,11 @@ class _ConvolveAndPool(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         words, filters = (tensor.detach().numpy() for tensor in ctx.saved_tensors)
         word_gradient, filter_gradient = np.zeros_like(words), np.zeros_like(filters)
-        spread_gradient(gradient.contiguous().numpy(), *ctx.windows, words, filters, word_gradient, filter_gradient)
+        winners, tokens, offsets = ctx.windows
+        spread_gradient(
+            gradient.contiguous().numpy(), winners, tokens, offsets, words, filters, word_gradient, filter_gradient
+        )
         return torch.from_numpy(word_gradient), torch.from_numpy(filter_gradient), None, None
+
+
+_convolve_and_pool: Callable[[Tensor, Tensor, Int64, Int64], Tensor] = _ConvolveAndPool.apply

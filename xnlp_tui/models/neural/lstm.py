@@ -1,5 +1,6 @@
 """The attention BiLSTM of the second paper, after Jain and Wallace 2019."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -33,7 +34,7 @@ class AttentionLstm(Network):
         """(texts, T, dimensions) to (texts, T, 256). In both directions the padding comes after the real tokens."""
         places = torch.arange(real.numel(), device=real.device).view(real.shape)
         mirror = torch.where(real, 2 * places[:, :1] + real.sum(dim=1, keepdim=True) - 1 - places, places).flatten()
-        leftward = _Mirror.apply(self.leftward(_Mirror.apply(words, mirror))[0], mirror)
+        leftward = _mirrored(self.leftward(_mirrored(words, mirror))[0], mirror)
         return torch.cat([self.rightward(words)[0], leftward], dim=2)
 
     def scores(self, states: Tensor) -> Tensor:
@@ -65,3 +66,6 @@ class _Mirror(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return gradient.flatten(0, 1).index_select(0, ctx.saved_tensors[0]).view(gradient.shape), None
+
+
+_mirrored: Callable[[Tensor, Tensor], Tensor] = _Mirror.apply

@@ -1,5 +1,7 @@
 """How the attention BiLSTM learns: the clean loss plus the loss under an adversary's perturbation (eq. 5)."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from sklearn.metrics import f1_score
@@ -24,7 +26,10 @@ class LstmObjective:
     def __init__(self, network: AttentionLstm, train: Numbered, adversary: str, epsilon: float) -> None:
         self.network, self.train, self._adversary, self._epsilon = network, train, adversary, epsilon
         decayed = [value for name, value in network.named_parameters() if not name.startswith("attention.")]
-        groups = [{"params": decayed, "weight_decay": 1e-5}, {"params": list(network.attention.parameters())}]
+        groups: list[dict[str, Any]] = [
+            {"params": decayed, "weight_decay": 1e-5},
+            {"params": list(network.attention.parameters())},
+        ]
         self.optimiser = torch.optim.Adam(groups, lr=1e-3, amsgrad=True, fused=True)
         self._class_weights = torch.from_numpy(1 / np.bincount(train.classes)).to(network.embedding.weight)
         self._nearest_words = torch.empty(0)

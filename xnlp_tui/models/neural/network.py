@@ -23,14 +23,14 @@ class Network(nn.Module):
 
     def __init__(self, word_vectors: Tensor) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(*word_vectors.shape, padding_idx=PADDING, _weight=word_vectors)
+        self.embedding = nn.Embedding.from_pretrained(word_vectors, freeze=False, padding_idx=PADDING)
 
     def forward(self, texts: Ragged) -> Output:
         raise NotImplementedError
 
     @property
     def device(self) -> torch.device:
-        return self.embedding.weight.device
+        return torch.device(self.embedding.weight.device)
 
     @torch.no_grad()
     def read(self, texts: Ragged, advance: Callable[[int], None] = lambda _: None) -> Encoded:
