@@ -3,9 +3,15 @@
 from collections.abc import Collection
 from itertools import islice
 
+from xnlp_store.format import StoreError
+
 
 class XnlpError(Exception):
     """Input was refused. The message is one line that names the place, the cause and the way out."""
+
+
+# What input or the machine can cause. These get one line; anything else is a bug, and keeps its traceback.
+EXPECTED = XnlpError, StoreError, OSError, MemoryError
 
 
 def listing(items: Collection[object], most: int = 5) -> str:
@@ -26,6 +32,8 @@ def describe(error: BaseException) -> str:
     """One line for a refusal, or for a fault of the system."""
     if isinstance(error, MemoryError):
         return "out of memory; close other programs, or use fewer rows"
+    if isinstance(error, StoreError):
+        return f"the run {error}; `xnlp info --verify` checks a run"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)

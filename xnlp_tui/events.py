@@ -33,6 +33,14 @@ class Epoch:
     dev_score: float | None  # None where there are no dev rows
     seconds: float
 
+    @property
+    def measure(self) -> str:
+        return "macro-F1" if self.model == "lstm" else "accuracy"
+
+    def __str__(self) -> str:
+        score = "" if self.dev_score is None else f", dev {self.measure} {self.dev_score:.3f}"
+        return f"{self.model} epoch {self.number}: loss {self.loss:.4g}{score} ({self.seconds:.0f} s)"
+
 
 Event = Notice | Progress | Epoch
 Listener = Callable[[Event], None]

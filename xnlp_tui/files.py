@@ -9,10 +9,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
 from xnlp_tui.errors import XnlpError, listing
+
+File = str | PathLike[str]
 
 # What the decompressors raise on a damaged or cut stream.
 DAMAGED = EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile
@@ -53,6 +56,10 @@ def content_suffix(path: Path) -> str:
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def optional_path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
 
 
 def check_file(path: Path) -> None:

@@ -125,3 +125,12 @@ class Evaluation:
     methods: list[Method]
     charts: Charts
     agreement: Agreement | None = None
+
+    def worst_classes(self) -> list[ClassFigures]:
+        """By the lower of precision and recall, or by mean trust where there are no labels."""
+
+        def worst(figures: ClassFigures) -> float:
+            values = (figures.precision, figures.recall) if self.labelled else (figures.mean_trust,)
+            return min((value for value in values if value is not None), default=2)
+
+        return sorted(self.classes, key=worst)

@@ -30,4 +30,4 @@ def explain(run: Path, queries: Path | None, row: int | None, text: str | None, 
     if form == "table":
         show(explained(explanation))
     else:
-        show_json(explanation, indent=2 if form == "json" else None)
+        show_json(explanation, form)

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.cli.terminal import show, show_json, suggest
+from xnlp_tui.cli.terminal import show, show_json, show_records, suggest
 from xnlp_tui.events import notice
 from xnlp_tui.render.runs import run_details, run_list
 from xnlp_tui.render.text import inert
@@ -27,11 +27,8 @@ def info(run: Path | None, verify: bool, form: str) -> None:
         notice(f"{path} is whole: it matches its checksum")
     if not is_list:
         describe_run(Run(paths[0]), form)
-    elif form == "json":
-        show_json(summarise_all(paths))
-    elif form == "jsonl":
-        for summary in summarise_all(paths):
-            show_json(summary, indent=None)
+    elif form != "table":
+        show_records(summarise_all(paths), form)
     elif summaries := summarise_all(paths):
         show(run_list(summaries))
     else:
@@ -43,7 +40,7 @@ def describe_run(run: Run, form: str) -> None:
         print(inert(str(run.path)).plain)  # on one line, however long
         show(run_details(summarise(run)))
     else:
-        show_json(summarise(run), indent=2 if form == "json" else None)
+        show_json(summarise(run), form)
 
 
 def announce(run: Run, form: str) -> None:

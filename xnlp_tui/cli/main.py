@@ -6,17 +6,18 @@ from typing import Any
 
 import click
 
-from xnlp_store.format import StoreError
 from xnlp_tui.cli.demo import demo
 from xnlp_tui.cli.explain import explain
 from xnlp_tui.cli.fetch import fetch
 from xnlp_tui.cli.import_ import import_
 from xnlp_tui.cli.info import info
+from xnlp_tui.cli.jobs import jobs
 from xnlp_tui.cli.reproduce import reproduce
 from xnlp_tui.cli.score import score
 from xnlp_tui.cli.terminal import complain, reporting
 from xnlp_tui.cli.train import train
-from xnlp_tui.errors import XnlpError, describe
+from xnlp_tui.cli.tui import tui
+from xnlp_tui.errors import EXPECTED, describe
 from xnlp_tui.version import VERSION
 
 INTERRUPTED = 130
@@ -36,14 +37,14 @@ class _Verbs(click.Group):
         except KeyboardInterrupt:
             complain("interrupted")
             ctx.exit(INTERRUPTED)
-        except (XnlpError, StoreError, OSError, MemoryError) as error:
+        except EXPECTED as error:
             complain(describe(error))
             ctx.exit(1)
 
 
 @click.group(
     cls=_Verbs,
-    commands=[score, explain, train, import_, info, reproduce, fetch, demo],
+    commands=[tui, score, explain, train, import_, info, jobs, reproduce, fetch, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="xnlp")

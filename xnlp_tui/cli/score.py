@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.cli.terminal import console, show, show_json
+from xnlp_tui.cli.terminal import console, show, show_json, show_records
 from xnlp_tui.render.spreadsheet import write_csv
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def print_report(results: "Results", form: str) -> None:
         write_csv(sys.stdout, map(asdict, results.evaluation.classes))
     else:
         figures = {key: value for key, value in vars(results.evaluation).items() if key != "charts"}
-        show_json(figures, indent=2 if form == "json" else None)
+        show_json(figures, form)
 
 
 def print_rows(results: "Results", form: str) -> None:
@@ -49,11 +49,8 @@ def print_rows(results: "Results", form: str) -> None:
         show(Printed(prediction_columns(results), range(results.evaluation.queries)))
     elif form == "csv":
         write_csv(sys.stdout, map(_flat, results.records()))
-    elif form == "json":
-        show_json(list(results.records()))
     else:
-        for record in results.records():
-            show_json(record, indent=None)
+        show_records(results.records(), form)
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:

@@ -1,21 +1,19 @@
 """Results go to standard output; progress, notices and errors to standard error."""
 
 import io
-import json
 import os
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-import msgspec
 from rich import progress
 from rich.console import Console, RenderableType
 from rich.text import Text
 
 from xnlp_tui.events import Epoch, Event, Notice, Progress, listening
-from xnlp_tui.render.runs import describe_epoch
 from xnlp_tui.render.text import inert
+from xnlp_tui.runs.documents import as_json
 
 _WIDTH_OF_A_FILE = 120
 
@@ -39,9 +37,14 @@ def show(renderable: RenderableType) -> None:
     sys.stdout.writelines(line.rstrip(" ") + "\n" for line in captured.get().splitlines())
 
 
-def show_json(value: object, indent: int | None = 2) -> None:
-    """Strict, and in ASCII, so that any text survives exactly and none can drive a terminal."""
-    print(json.dumps(msgspec.to_builtins(value), indent=indent, allow_nan=False))
+def show_json(value: object, form: str) -> None:
+    print(as_json(value, indent=2 if form == "json" else None))
+
+
+def show_records(records: Iterable[object], form: str) -> None:
+    """As one array, or one to a line."""
+    for value in [list(records)] if form == "json" else records:
+        show_json(value, form)
 
 
 def complain(message: str) -> None:
@@ -84,7 +87,7 @@ class _Reporter:
         if isinstance(event, Progress):
             self._advance(event)
         elif isinstance(event, Epoch):
-            self._screen.print(describe_epoch(event), style="dim", soft_wrap=True)
+            self._screen.print(str(event), style="dim", soft_wrap=True)
         elif isinstance(event, Notice) and event.text not in self._said:
             self._said.add(event.text)
             _say(self._screen, "note", "yellow", event.text)

@@ -1,9 +1,11 @@
+from pathlib import Path
 from typing import Any
 
 import click
 
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.info import announce
+from xnlp_tui.cli.terminal import show_json, suggest
 from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS
 
 
@@ -20,15 +22,30 @@ from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS
 )
 @click.option("--epochs", type=click.IntRange(min=1), metavar="N", help="At most.  [default: cnn 40, lstm 8]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For the dev split and the training.")
+@click.option("--detach", is_flag=True, help="Train in the background, and print the job's number.")
 @flags.device
 @flags.reading
 @flags.output_format("json")
-def train(form: str, **options: Any) -> None:
+def train(output: Path | None, force: bool, device: str, detach: bool, form: str, **options: Any) -> None:
     """Train models on labelled texts, and keep them as a run.
 
     Without --dev, a tenth of each class is set aside as dev. An interrupted training resumes from its last epoch when
     the command is repeated.
     """
-    from xnlp_tui.runs import api
+    from xnlp_tui.jobs.job import submit
+    from xnlp_tui.jobs.request import Request
+    from xnlp_tui.models.catalogue import check_device
+    from xnlp_tui.runs.making import make_run
+    from xnlp_tui.runs.recipe import Recipe
 
-    announce(api.train(**options), form)
+    recipe = Recipe.of_flags(**options)
+    if not detach:
+        announce(make_run(recipe, output, force, device), form)
+        return
+    check_device(device)
+    job = submit(Request(recipe, output, force, device))
+    if form == "table":
+        print(job.id)
+        suggest(f"Job {job.id} has started. To follow it", "jobs", "log", job.id)
+    else:
+        show_json({"id": job.id}, form)

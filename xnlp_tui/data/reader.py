@@ -1,7 +1,7 @@
 """The one reader: any supported file, or standard input, to batches of rows."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import astuple
 from itertools import islice
@@ -36,7 +36,7 @@ def read_rows(path: Path, reading: Reading, classes: Collection[str] | None = No
     return joined(batches)
 
 
-def read_batches(path: Path, reading: Reading, classes: Collection[str] | None = None) -> Iterator[Rows]:
+def read_batches(path: Path, reading: Reading, classes: Collection[str] | None = None) -> Generator[Rows]:
     source = "standard input" if path == STANDARD_INPUT else str(path)
     if path != STANDARD_INPUT:
         check_file(path)

@@ -33,12 +33,17 @@ class TextFile:
             yield from lines_of(text, str(self.path))
 
 
+def check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise XnlpError(f"there is no encoding {encoding!r}; try utf-8, utf-16, cp1252 or shift-jis") from None
+
+
 @contextmanager
 def decoded(stream: IO[bytes], encoding: str, source: str) -> Iterator[IO[str]]:
-    try:
-        text = io.TextIOWrapper(stream, encoding)
-    except LookupError:
-        raise XnlpError(f"there is no encoding {encoding!r}; try utf-8, utf-16, cp1252 or shift-jis") from None
+    check_encoding(encoding)
+    text = io.TextIOWrapper(stream, encoding)
     try:
         yield text
     except UnicodeError:

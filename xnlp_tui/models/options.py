@@ -71,3 +71,8 @@ class Options:
             raise XnlpError(f"--epochs must be at least 1, not {self.epochs}")
         if not 0 <= self.seed < 2**32:
             raise XnlpError(f"--seed must be from 0 to {2**32 - 1}, not {self.seed}")
+
+
+def settings_of(model: str) -> list[str]:
+    """Beyond the metric and the seed, which every model has."""
+    return list(_DEFAULTS[model])

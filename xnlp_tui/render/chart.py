@@ -72,20 +72,20 @@ class Chart:
 
 @dataclass(frozen=True)
 class Histogram:
+    """Heights are logarithmic, so that a long thin tail shows."""
+
     title: str
     counts: Sequence[int]
     x: Axis  # with its low and high
     height: int = 8
     style: str = "cyan"
-    logarithmic: bool = False
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         margin = len(f"{sum(self.counts):,}")
         room, rows = max(1, options.max_width - margin - 1), max(1, self.height - 3)
         group = math.ceil(len(self.counts) / room)
         counts = [sum(self.counts[start : start + group]) for start in range(0, len(self.counts), group)]
-        scale = math.log1p if self.logarithmic else float
-        heights = [math.ceil(8 * rows * scale(count) / scale(max(counts) or 1)) for count in counts]
+        heights = [math.ceil(8 * rows * math.log1p(count) / math.log1p(max(counts) or 1)) for count in counts]
         columns = min(room, 6 * len(counts))
         yield _line(Text(self.title, "dim"))
         for row in range(rows):

@@ -1,13 +1,15 @@
 """An evaluation: its headline, tables and charts."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from xnlp_tui.analysis.results import Agreement, ClassFigures, Evaluation, Method
 from xnlp_tui.errors import counted
-from xnlp_tui.render.chart import Axis, Chart, Series
+from xnlp_tui.render.chart import Axis, Chart, Point, Series
 from xnlp_tui.render.numbers import fixed, percent, thousandths
 from xnlp_tui.render.predictions import prediction_columns
 from xnlp_tui.render.sheet import Column, Printed, facts, heading, number
@@ -104,6 +106,49 @@ def risk_chart(evaluation: Evaluation, height: int, widest: int | None = None) -
     ]
     x = Axis("share accepted, most trusted first", lambda value: percent(value, 0), 0, 1)
     return Chart(series, x, Axis("error", percent, 0), height, widest)
+
+
+def trust_chart(evaluation: Evaluation, height: int) -> Chart:
+    """Each series as shares of its own total, so that the few wrong ones can be seen."""
+    counts = np.array([evaluation.charts.trust_of_right, evaluation.charts.trust_of_wrong])
+    used = np.flatnonzero(counts.sum(axis=0))
+    step = 1 + (used[-1] - used[0]) // 30
+    starts = np.arange(used[0], used[-1] + 1, step)
+    middles = np.minimum(1, (starts + step / 2) / counts.shape[1]).tolist()
+    looks = [("right" if evaluation.labelled else "", "green", ""), ("wrong", "red", "x")]
+    series = [
+        Series(name, list(zip(middles, (np.add.reduceat(some, starts) / some.sum()).tolist(), strict=True)), *look)
+        for some, (name, *look) in zip(counts, looks, strict=True)
+        if some.any()
+    ]
+    return Chart(
+        series[::-1],
+        Axis("trust", lambda value: fixed(value, 2)),
+        Axis("share", lambda value: percent(value, 0), 0),
+        height,
+    )
+
+
+def hubness_chart(evaluation: Evaluation, marked: ClassFigures | None, height: int) -> Chart:
+    """The first paper's Figure 2."""
+
+    def points(classes: Sequence[ClassFigures]) -> list[Point]:
+        return [
+            (each.hubness, each.mean_trust)
+            for each in classes
+            if each.hubness is not None and each.mean_trust is not None
+        ]
+
+    series = [
+        Series("class", points(evaluation.classes), "cyan", "•"),
+        Series("selected", points([marked] if marked else []), "bold yellow", "◆"),
+    ]
+    return Chart(
+        series,
+        Axis("hubness S_N1", lambda value: fixed(value, 1)),
+        Axis("mean trust", lambda value: fixed(value, 2)),
+        height,
+    )
 
 
 def acceptance(evaluation: Evaluation) -> Text:

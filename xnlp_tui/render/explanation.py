@@ -77,7 +77,7 @@ def shaded(text: str, tokens: Sequence[Token], weights: Sequence[float]) -> Text
     return shown + inert(text[position:_LONGEST].rstrip()) + _rest(len(text) - _LONGEST)
 
 
-def prediction(explanation: Explanation) -> RenderableType:
+def prediction(explanation: Explanation, with_rival: bool = False) -> RenderableType:
     ally, rival, neighbours = explanation.ally, explanation.rival, explanation.neighbours
     votes = sum(neighbour.label == explanation.predicted for neighbour in neighbours)
     pairs = [
@@ -91,7 +91,12 @@ def prediction(explanation: Explanation) -> RenderableType:
     reason = "no reference has this class" if ally is None else "no other class has a reference"
     if ally and rival:
         reason = f"its class is at {distance(ally.distance)}, the nearest other at {distance(rival.distance)}"
-    return facts(*pairs, ("Trust", Text.assemble(trust(explanation.trust), (f"  {reason}", "dim"))))
+    pairs.append(("Trust", Text.assemble(trust(explanation.trust), (f"  {reason}", "dim"))))
+    if with_rival and rival:
+        line = Text.assemble(label(rival.label, "yellow"), (f"  row {rival.row}  ", "dim"), one_line(rival.text))
+        line.no_wrap, line.overflow = True, "ellipsis"
+        pairs.append(("Rival", line))
+    return facts(*pairs)
 
 
 def neighbour_columns(explanation: Explanation) -> list[Column[Neighbour]]:

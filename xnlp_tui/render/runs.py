@@ -8,9 +8,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from xnlp_tui.errors import counted, listing
-from xnlp_tui.events import Epoch
 from xnlp_tui.models.protocol import best_epoch
-from xnlp_tui.render.numbers import duration, fixed, percent, size, thousandths
+from xnlp_tui.render.numbers import percent, size, thousandths
 from xnlp_tui.render.sheet import Column, Printed, facts, heading, number
 from xnlp_tui.render.text import inert
 from xnlp_tui.runs.library import Headline, Summary
@@ -72,12 +71,3 @@ def describe_view(view: View) -> str:
     if view.curve:
         notes.append(f"epoch {best_epoch(view.curve)} kept of {counted(len(view.curve), 'epoch')}")
     return f"{view.name}: {', '.join(notes)}"
-
-
-def describe_epoch(epoch: Epoch) -> str:
-    score = "" if epoch.dev_score is None else f", dev {dev_measure(epoch.model)} {fixed(epoch.dev_score)}"
-    return f"{epoch.model} epoch {epoch.number}: loss {epoch.loss:.4g}{score} ({duration(epoch.seconds)})"
-
-
-def dev_measure(model: str) -> str:
-    return "macro-F1" if model == "lstm" else "accuracy"

@@ -12,6 +12,7 @@ from rich.text import Text
 from xnlp_tui.render.text import label
 
 Row = TypeVar("Row")
+Other = TypeVar("Other")
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,17 @@ class Column(Generic[Row]):
     show: Callable[[Any], str | Text] = label
     numeric: bool = False
     stretch: bool = False  # takes whatever width is left, and is cut to fit
+    whole: bool = False  # never cut, though it is no number
 
     def cell(self, row: Row) -> Text:
         shown = self.show(self.value(row))
         return Text(shown) if isinstance(shown, str) else shown
+
+    def through(self, row_of: Callable[[Other], Row]) -> "Column[Other]":
+        """The same column, for rows of another kind."""
+        return Column(
+            self.heading, lambda row: self.value(row_of(row)), self.show, self.numeric, self.stretch, self.whole
+        )
 
 
 def number(heading: str, value: Callable[[Row], Any], show: Callable[[Any], str | Text] = "{:,}".format) -> Column[Row]:
@@ -60,7 +68,7 @@ class Printed(Generic[Row]):
 def fitted_widths(columns: Sequence[Column[Any]], natural: Sequence[int], room: int, gap: int = 2) -> list[int]:
     """Narrows the widest column of text until all fit. A stretching column keeps a little more than the others."""
     widths = [min(width, room) for width in natural]
-    texts = [place for place, column in enumerate(columns) if not column.numeric]
+    texts = [place for place, column in enumerate(columns) if not (column.numeric or column.whole)]
     for _ in range(sum(widths) + gap * (len(widths) - 1) - room if texts else 0):
         widest = max(texts, key=lambda place: widths[place] / (1.25 if columns[place].stretch else 1))
         widths[widest] = max(min(widths[widest], 4), widths[widest] - 1)

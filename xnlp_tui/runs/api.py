@@ -1,7 +1,6 @@
 """The verbs, as Python functions. Arguments mean what the flags of the same names do."""
 
 from collections.abc import Iterator, Sequence
-from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -9,7 +8,7 @@ from xnlp_tui.analysis.results import DEFAULT_K, Evaluation
 from xnlp_tui.data.reader import STANDARD_INPUT
 from xnlp_tui.data.rows import Reading
 from xnlp_tui.errors import XnlpError
-from xnlp_tui.files import check_file
+from xnlp_tui.files import File, check_file, optional_path
 from xnlp_tui.models.options import Options
 from xnlp_tui.runs.explanation import Explanation
 from xnlp_tui.runs.making import find_run, make_run
@@ -17,8 +16,6 @@ from xnlp_tui.runs.recipe import Recipe
 from xnlp_tui.runs.results import Results
 from xnlp_tui.runs.run import Run
 from xnlp_tui.runs.session import Search, Session
-
-File = str | PathLike[str]
 
 
 class ReadingFlags(TypedDict, total=False):
@@ -56,11 +53,15 @@ def train(
     **reading: Unpack[ReadingFlags],
 ) -> Run:
     """Train one model or several on a file of labelled texts."""
-    models = (model,) if isinstance(model, str) else tuple(model) or ("ngram",)
-    vectors = None if word_vectors is None else fspath(word_vectors)
-    options = Options(models[0], metric, seed, loss, adversary, epsilon, vectors, epochs)
-    recipe = Recipe(Path(train), _path(dev), _path(test), Reading(**reading), models, options)
-    return make_run(recipe, _path(output), force, device)
+    settings = {
+        "loss": loss,
+        "adversary": adversary,
+        "epsilon": epsilon,
+        "word_vectors": word_vectors,
+        "epochs": epochs,
+    }
+    recipe = Recipe.of_flags(train, test, dev, model, metric=metric, seed=seed, **settings, **reading)
+    return make_run(recipe, optional_path(output), force, device)
 
 
 def import_vectors(
@@ -74,8 +75,10 @@ def import_vectors(
     **reading: Unpack[ReadingFlags],
 ) -> Run:
     """Make a run from files of your own vectors."""
-    recipe = Recipe(Path(train), _path(dev), _path(test), Reading(**reading), (), Options(metric=metric))
-    return make_run(recipe, _path(output), force)
+    recipe = Recipe(
+        Path(train), optional_path(dev), optional_path(test), Reading(**reading), (), Options(metric=metric)
+    )
+    return make_run(recipe, optional_path(output), force)
 
 
 def evaluate(run: Run | File, queries: File | None = None, **flags: Unpack[ScoringFlags]) -> Evaluation:
@@ -132,7 +135,3 @@ def _open(
         check_file(Path(queries))  # before a training that takes minutes
     opened = run if isinstance(run, Run) else find_run(Path(run), reading, force)
     return Session(opened, device), search, reading, split
-
-
-def _path(file: File | None) -> Path | None:
-    return None if file is None else Path(file)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xnlp_store.atomic import sweep
+from xnlp_tui.analysis.geometry import Norms, norms
 from xnlp_tui.errors import XnlpError
 from xnlp_tui.events import notice
 from xnlp_tui.home import home
@@ -51,6 +52,19 @@ def summarise(run: Run) -> Summary:
         inputs=manifest.inputs,
         versions=manifest.versions,
     )
+
+
+@dataclass(frozen=True)
+class StoredVectors:
+    view: str
+    split: str
+    shape: tuple[int, ...]
+    norms: Norms
+
+
+def stored_vectors(run: Run) -> list[StoredVectors]:
+    arrays = ((view, split, run.split(split).views[view].vectors) for view in run.views for split in run.splits)
+    return [StoredVectors(view, split, vectors.shape, norms(vectors)) for view, split, vectors in arrays]
 
 
 def run_files(folder: Path) -> list[Path]:

@@ -2,13 +2,15 @@
 
 import os
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from xnlp_tui.data.rows import Reading
 from xnlp_tui.errors import XnlpError
-from xnlp_tui.files import check_file, file_hash
+from xnlp_tui.files import File, check_file, file_hash, optional_path
 from xnlp_tui.home import home
 from xnlp_tui.models.options import Options
 from xnlp_tui.runs.documents import fingerprint
@@ -24,6 +26,17 @@ class Recipe:
     reading: Reading = field(default_factory=Reading)
     models: tuple[str, ...] = ("ngram",)  # none, to import vectors
     options: Options = field(default_factory=Options)
+
+    @staticmethod
+    def of_flags(
+        train: File, test: File | None = None, dev: File | None = None, model: str | Sequence[str] = (), **flags: Any
+    ) -> "Recipe":
+        """For a training, from the flags of `xnlp train` by their Python names."""
+        models = (model,) if isinstance(model, str) else tuple(model) or ("ngram",)
+        reading = Reading(**{each.name: flags.pop(each.name, None) for each in fields(Reading)})
+        vectors = flags.pop("word_vectors", None)
+        options = Options(models[0], word_vectors=None if vectors is None else os.fspath(vectors), **flags)
+        return Recipe(Path(train), optional_path(dev), optional_path(test), reading, models, options)
 
     @cached_property
     def views(self) -> list[Options]:

@@ -54,14 +54,14 @@ class Session:
     def queries(self, path: Path, reading: Reading, search: Search) -> Split:
         """A file of queries, encoded by the searched view."""
         if path == STANDARD_INPUT:
-            return self._encoded(read_rows(path, reading, set(self.run.classes)), search)
+            return self.encoded(read_rows(path, reading, set(self.run.classes)), search)
         check_file(path)
         key = fingerprint(self.run.checksum, str(path), file_hash(path), reading, self._space(search))
 
         def make() -> Tree:
             with recording_notices() as notices:
                 rows = read_rows(path, reading, set(self.run.classes))
-            return {**self._encoded(rows, search).tree(self.run.views), "notices": notices}
+            return {**self.encoded(rows, search).tree(self.run.views), "notices": notices}
 
         def of_tree(tree: Tree) -> Split:
             for text in tree["notices"]:
@@ -96,14 +96,14 @@ class Session:
             return explanation_of(stored, place)
         search, one = replace(search, view=self._view(split, search)), split.take(np.array([place]))
         if self._space(search) != IMPORTED:  # encoding it again gives its tokens' weights too
-            one = replace(self._encoded(one.rows, search), name=split.name)
+            one = replace(self.encoded(one.rows, search), name=split.name)
         return explanation_of(self.results(one, search), 0)
 
     def explain_query(self, path: Path, reading: Reading, row: int, search: Search) -> Explanation:
         rows = read_rows(path, reading, set(self.run.classes))
         if not 0 <= row < len(rows):
             raise XnlpError(f"{rows.source} has no row {row:,}; its rows are 0 to {len(rows) - 1:,}")
-        return explanation_of(self.results(self._encoded(rows.take(np.array([row])), search), search), 0)
+        return explanation_of(self.results(self.encoded(rows.take(np.array([row])), search), search), 0)
 
     def explain_text(self, text: str, search: Search) -> Explanation:
         if self._space(search) == IMPORTED:
@@ -113,7 +113,7 @@ class Session:
         if len(text) > LONGEST_TEXT:
             raise XnlpError(f"the text is past the limit of {LONGEST_TEXT:,} characters")
         rows = Rows("the text", np.arange(1), no_labels(1), no_labels(1), [text])
-        return replace(explanation_of(self.results(self._encoded(rows, search), search), 0), row=None)
+        return replace(explanation_of(self.results(self.encoded(rows, search), search), 0), row=None)
 
     def _view(self, split: Split, search: Search) -> str:
         return search.view or self.run.views_of(split)[0]
@@ -126,7 +126,7 @@ class Session:
         self.run.space_of(view)
         return self.run.stored_results(split, view) if is_default and search.k == DEFAULT_K else None
 
-    def _encoded(self, rows: Rows, search: Search) -> Split:
+    def encoded(self, rows: Rows, search: Search) -> Split:
         name = self._space(search)
         view = self.run.manifest.views[self.run.views.index(name)]
         if view.options is None:

@@ -1,0 +1,181 @@
+"""A job's folder. Its process holds a lock for as long as it lives, so a death that left no word is still seen."""
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from xnlp_tui.errors import XnlpError
+from xnlp_tui.events import Epoch
+from xnlp_tui.home import home
+from xnlp_tui.jobs.request import Request
+from xnlp_tui.runs.documents import read_document, write_document
+
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+LIVE = ("queued", "running")
+
+_LOG_TAIL = 200_000  # bytes
+
+
+@dataclass(frozen=True)
+class Order:
+    request: Request
+    folder: Path  # that relative paths start from
+    created: str
+
+
+@dataclass(frozen=True)
+class Process:
+    host: str
+    pid: int
+    queued: float  # when; earlier jobs go first
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State = "queued"
+    task: str = ""
+    fraction: float | None = None  # of the task
+    seconds_left: float | None = None  # at most: a training may stop early
+    epochs: list[Epoch] = field(default_factory=list)
+    run: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    folder: Path
+
+    def order(self) -> Order:
+        return read_document(self.folder / "order.json", Order)
+
+    def process(self) -> Process | None:
+        with suppress(FileNotFoundError):
+            return read_document(self.folder / "process.json", Process)
+        return None
+
+    def is_alive(self) -> bool:
+        with (self.folder / "lock").open("ab") as lock:
+            return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
+
+    def status(self) -> Status:
+        alive = self.is_alive()  # first, or a job that ends between the two reads would seem to have been killed
+        status = read_document(self.folder / "status.json", Status)
+        if alive or status.state not in LIVE:
+            return status
+        stopped = Status("cancelled", epochs=status.epochs)
+        if (self.folder / "cancelled").exists():
+            return stopped
+        return replace(stopped, state="failed", error="its process was killed, or the machine stopped")
+
+    def report(self, status: Status) -> None:
+        write_document(self.folder / "status.json", status)
+
+    def log(self) -> str:
+        """Its end, where it is long."""
+        with (self.folder / "log.txt").open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL))
+            return log.read().decode(errors="replace")
+
+    def cancel(self) -> None:
+        """A kill loses nothing, since every write is atomic."""
+        process, state = self.process(), self.status().state
+        if state not in LIVE or process is None:
+            raise XnlpError(f"job {self.id} is {state}, so there is nothing to cancel")
+        if process.host != socket.gethostname():
+            raise XnlpError(f"job {self.id} runs on {process.host}; cancel it there")
+        (self.folder / "cancelled").touch()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        deadline = time.monotonic() + 2
+        while self.is_alive() and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    def resume(self) -> None:
+        if (state := self.status().state) not in ("failed", "cancelled"):
+            raise XnlpError(f"job {self.id} is {state}; only a failed or cancelled job can be resumed")
+        self._launch(self.order())
+
+    def _launch(self, order: Order) -> None:
+        with (self.folder / "lock").open("ab") as lock, (self.folder / "log.txt").open("ab") as log:
+            # Whoever asks if the job is alive holds the lock for an instant.
+            if not any(_try_lock(lock.fileno(), fcntl.LOCK_EX, pause) for pause in (0, 0.01, 0.05, 0.2)):
+                raise XnlpError(f"job {self.id} is already under way")
+            for stale in "cancelled", "process.json":
+                (self.folder / stale).unlink(missing_ok=True)
+            self.report(Status())
+            write_document(self.folder / "order.json", order)
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "xnlp_tui.jobs.runner", str(self.id)],
+                cwd=order.folder,
+                env=os.environ | {"XNLP_HOME": str(home())},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+            )
+            write_document(self.folder / "process.json", Process(socket.gethostname(), child.pid, time.time()))
+        threading.Thread(target=child.wait, daemon=True).start()  # leaves no zombie
+
+
+@dataclass(frozen=True)
+class Listed:
+    job: Job
+    order: Order
+    status: Status
+
+
+def submit(request: Request) -> Job:
+    if request.recipe:
+        request.recipe.check(request.output, request.force)
+    home("jobs").mkdir(parents=True, exist_ok=True)
+    for number in count(1 + max(_numbers(), default=0)):
+        job = Job(number, home("jobs", str(number)))
+        with suppress(FileExistsError):
+            job.folder.mkdir()
+            break
+    job._launch(Order(request, Path.cwd(), datetime.now(UTC).isoformat(timespec="seconds")))
+    return job
+
+
+def find_job(number: int) -> Job:
+    if not (folder := home("jobs", str(number))).joinpath("order.json").exists():
+        raise XnlpError(f"there is no job {number}; `xnlp jobs` lists them")
+    return Job(number, folder)
+
+
+def list_jobs() -> list[Listed]:
+    """Newest first. A folder that is half made, or half removed, is no job."""
+    listed = []
+    for number in sorted(_numbers(), reverse=True):
+        with suppress(XnlpError, OSError, ValueError, msgspec.ValidationError):
+            job = find_job(number)
+            listed.append(Listed(job, job.order(), job.status()))
+    return listed
+
+
+def _numbers() -> list[int]:
+    return [int(folder.name) for folder in home("jobs").glob("*") if folder.name.isdecimal()]
+
+
+def _try_lock(descriptor: int, kind: int, pause: float = 0) -> bool:
+    time.sleep(pause)
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

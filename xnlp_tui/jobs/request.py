@@ -1,0 +1,44 @@
+"""What a job is asked to do."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from xnlp_tui.models.options import Options
+from xnlp_tui.runs.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Request:
+    recipe: Recipe | None  # None for the demo
+    output: Path | None = None
+    force: bool = False
+    device: str = "cpu"
+
+    @property
+    def title(self) -> str:
+        if self.recipe is None:
+            return "the demo"
+        return f"{', '.join(self.recipe.models) or 'import'} on {self.recipe.train.name}"
+
+    def command(self) -> list[str]:
+        """The words after `xnlp` that do the same, without any flag that is at its default."""
+        if (recipe := self.recipe) is None:
+            return ["demo"]
+        defaults = asdict(Options())
+        options = asdict(replace(recipe.options, model=defaults["model"]))
+        flags = {
+            "dev": recipe.dev,
+            "output": self.output,
+            **asdict(recipe.reading),
+            **{name: value for name, value in options.items() if value != defaults[name]},
+            "device": None if self.device == "cpu" else self.device,
+        }
+        files = [
+            f"./{file}" if str(file).startswith("-") else str(file) for file in (recipe.train, recipe.test) if file
+        ]
+        words = ["train" if recipe.models else "import", *files]
+        for model in () if recipe.models == ("ngram",) else recipe.models:
+            words += ["--model", model]
+        for name, value in flags.items():
+            words += [] if value is None else [f"--{name.replace('_', '-')}", str(value)]
+        return words + ["--force"] * self.force

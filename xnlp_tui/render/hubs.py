@@ -1,0 +1,30 @@
+"""Hubs: how skewed the k-occurrences are, and the references at the top."""
+
+from xnlp_tui.analysis.hubs import Hub, Hubs
+from xnlp_tui.analysis.results import Evaluation
+from xnlp_tui.render.chart import Axis, Histogram
+from xnlp_tui.render.numbers import fixed
+from xnlp_tui.render.predictions import row_columns
+from xnlp_tui.render.sheet import Column, number
+from xnlp_tui.runs.results import Results
+
+
+def skewness(evaluation: Evaluation) -> str:
+    return (
+        f"Skewness S_N{evaluation.k} {fixed(evaluation.hubness, 2)}, against {evaluation.chance_hubness:.2f} by chance"
+    )
+
+
+def histogram(hubs: Hubs, k: int, height: int) -> Histogram:
+    x = Axis(f"queries that have it among their {k} nearest", "{:,.0f}".format, 0, len(hubs.histogram) - 1)
+    return Histogram("references, on a log scale", hubs.histogram, x, height)
+
+
+def hub_columns(results: Results) -> list[Column[Hub]]:
+    row, *rest = (column.through(_place) for column in row_columns(results.references))
+    misled: list[Column[Hub]] = [number("Misleads", lambda hub: hub.misled)] if results.evaluation.labelled else []
+    return [row, number("Attracts", lambda hub: len(hub.attracted)), *misled, *rest]
+
+
+def _place(hub: Hub) -> int:
+    return hub.place

@@ -1,0 +1,20 @@
+"""What every full screen has: Escape stops work first, and goes back second."""
+
+from textual.binding import Binding
+from textual.screen import Screen
+
+from xnlp_tui.tui import work
+
+
+class Page(Screen[None]):
+    BINDINGS = [Binding("escape", "escape", "Back", show=False, tooltip="Cancel the work under way, or go back")]
+
+    def action_escape(self) -> None:
+        if work.cancel_shown(self.app):
+            work.tell(self.app, "Cancelled.")
+        else:
+            self.go_back()
+
+    def go_back(self) -> None:
+        if len(self.app.screen_stack) > 1:
+            self.dismiss()

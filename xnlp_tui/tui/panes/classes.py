@@ -1,0 +1,42 @@
+"""The first paper's table of classes, beside hubness plotted against trust."""
+
+from functools import partial
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+
+from xnlp_tui.render import evaluation as render
+from xnlp_tui.runs.selection import Selection
+from xnlp_tui.tui.panes.pane import Pane, ShowPredictions
+from xnlp_tui.tui.widgets.plot import Plot
+from xnlp_tui.tui.widgets.table import Table
+
+
+class ClassesPane(Pane):
+    TITLE = "Classes"
+    BINDINGS = [Binding("l", "labelled", "Rows with this label", tooltip="Open the rows that have this label")]
+
+    def compose(self) -> ComposeResult:
+        with Container(classes="split"):
+            yield Table("classes", "Enter opens the rows predicted as a class · o sorts")
+            yield Plot(classes="titled")
+
+    def fill(self) -> None:
+        evaluation, width = self.context.results.evaluation, self.app.size.width
+        room = width * 2 // 3 if self.screen.has_class("-wide") else width
+        self.query_one(Table).show(render.class_columns(evaluation, room - 2), evaluation.classes, keep_place=True)
+        self.query_one(Plot).border_title = render.correlations(evaluation).plain
+        self.is_filled = True
+
+    def action_labelled(self) -> None:
+        self.post_message(ShowPredictions(Selection(label=self.query_one(Table).current.label)))
+
+    @on(Table.Highlighted)
+    def _mark(self, message: Table.Highlighted) -> None:
+        self.query_one(Plot).show(partial(render.hubness_chart, self.context.results.evaluation, message.row))
+
+    @on(Table.Chosen)
+    def _open(self, message: Table.Chosen) -> None:
+        self.post_message(ShowPredictions(Selection.of_class(message.row)))

@@ -1,0 +1,65 @@
+"""What every tab of a run has."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from textual.containers import Vertical
+from textual.message import Message
+
+from xnlp_tui.jobs.request import Request
+from xnlp_tui.runs.explanation import explanation_of
+from xnlp_tui.runs.results import Results
+from xnlp_tui.runs.selection import Selection
+from xnlp_tui.runs.session import Search, Session
+from xnlp_tui.tui.widgets.explanation import ExplanationDialog
+
+StartJob = Callable[[Request, Callable[[Path], None] | None], None]  # and what to do with its run
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    session: Session
+    search: Search
+    results: Results
+    folder: Path  # where other runs are looked for
+    start_job: StartJob
+
+
+@dataclass
+class ShowPredictions(Message):
+    selection: Selection
+
+
+class Pane(Vertical):
+    TITLE: ClassVar[str]
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context = context
+        self.is_filled = False  # set by `fill`, or by its work, so that cancelled work is tried again on the next visit
+
+    def visit(self, context: Context) -> None:
+        if context is not self.context or not self.is_filled:
+            self.context, self.is_filled = context, False
+            self.fill()
+        if not self.has_focus_within:
+            self.focus_first()
+
+    def focus_first(self) -> None:
+        self.query("Table, Input").first().focus()
+
+    def fill(self) -> None:
+        raise NotImplementedError
+
+    def step_out(self) -> bool:
+        """On Escape, from an inner table or field. Whether there was one to leave."""
+        return False
+
+    def clear(self) -> bool:
+        """On Escape, after that. Whether there was anything to clear."""
+        return False
+
+    def explain(self, results: Results, place: int) -> None:
+        self.app.push_screen(ExplanationDialog(explanation_of(results, place)))

@@ -1,0 +1,115 @@
+"""Every scored row, least trusted first, beside its explanation."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+
+from xnlp_kernels.arrays import Int64
+from xnlp_tui.errors import XnlpError
+from xnlp_tui.render.predictions import describe_selection, prediction_columns
+from xnlp_tui.runs.explanation import explanation_of
+from xnlp_tui.runs.results import Results
+from xnlp_tui.runs.selection import Selection
+from xnlp_tui.tui import work
+from xnlp_tui.tui.dialogs import Choice
+from xnlp_tui.tui.panes.pane import Pane
+from xnlp_tui.tui.prompt import Prompt
+from xnlp_tui.tui.widgets.explanation import ExplanationView
+from xnlp_tui.tui.widgets.table import Table
+
+
+class PredictionsPane(Pane):
+    TITLE = "Predictions"
+    BINDINGS = [
+        Binding("slash", "find", "Find", tooltip="Keep the rows that hold a text"),
+        Binding("w", "wrong", "Wrong", tooltip="Keep only the wrong predictions, or all"),
+        Binding("c", "class('predicted')", "Class", tooltip="Keep one predicted class"),
+        Binding("l", "class('label')", "Label", show=False, tooltip="Keep one label"),
+        Binding("t", "trust", "Trust", tooltip="Keep a range of trust"),
+        Binding("f", "full", "Full text", show=False, tooltip="Read this row in full"),
+    ]
+
+    selection = Selection()
+    _listed: Results | None = None  # those that the table's places are in
+
+    def compose(self) -> ComposeResult:
+        with Container(classes="split"):
+            yield Table("predictions", empty="No row matches. Esc goes back.")
+            yield ExplanationView(classes="titled")
+
+    def fill(self) -> None:
+        self.select(self.selection)
+
+    def select(self, selection: Selection) -> None:
+        results = self.context.results
+        work.start(self, "Filtering", partial(selection.places, results), partial(self._list, results, selection))
+
+    def step_out(self) -> bool:
+        inside = self.query_one(ExplanationView).has_focus_within
+        self.query_one(Table).focus()
+        return inside
+
+    def clear(self) -> bool:
+        filtered = self.selection != Selection()
+        if filtered:
+            self.select(Selection())
+        return filtered
+
+    def action_find(self) -> None:
+        self.app.push_screen(Prompt("Keep the rows that hold", str, partial(self._change, "text"), self.selection.text))
+
+    def action_wrong(self) -> None:
+        self._change("wrong_only", not self.selection.wrong_only)
+
+    def action_class(self, column: str) -> None:
+        options = [
+            ("(all)", None),
+            *((figures.label, figures.label) for figures in self.context.results.evaluation.classes),
+        ]
+        title = "Predicted as" if column == "predicted" else "Labelled as"
+        self.app.push_screen(Choice(title, options, partial(self._change, column), getattr(self.selection, column)))
+
+    def action_trust(self) -> None:
+        hint = "0.5 for at most, >0.8 for at least, 0.5-0.6 for between; nothing for all"
+        self.app.push_screen(
+            Prompt("Keep the rows with trust", _parse_range, partial(self._change, "trust"), hint=hint)
+        )
+
+    def action_full(self) -> None:
+        self.query_one(ExplanationView).open_text()
+
+    def _change(self, name: str, value: Any) -> None:
+        self.select(replace(self.selection, **{name: value}))
+
+    def _list(self, results: Results, selection: Selection, places: Int64) -> None:
+        self._listed, self.selection, self.is_filled = results, selection, True
+        table = self.query_one(Table)
+        table.border_title = describe_selection(selection, len(places), results.evaluation.queries)
+        table.show(prediction_columns(results), places)
+
+    @on(Table.Highlighted)
+    def _explain(self, message: Table.Highlighted) -> None:
+        place = message.table.current  # keys may come faster than explanations are drawn
+        if place == message.row and self._listed:
+            self.query_one(ExplanationView).show(None if place is None else explanation_of(self._listed, place))
+
+    @on(Table.Chosen)
+    def _enter(self) -> None:
+        self.query_one("#neighbours").focus()
+
+
+def _parse_range(text: str) -> tuple[float, float]:
+    number = r"(\d*\.?\d+)"
+    match = re.fullmatch(
+        rf">=?{number}|(?:{number}(?:-|\.\.|to)|<=?)?{number}|", text.replace(" ", "").replace(",", ".")
+    )
+    low, high = (float(match[1] or match[2] or 0), float(match[3] or 1)) if match else (1, 0)
+    if not 0 <= low <= high <= 1:
+        raise XnlpError("give numbers from 0 to 1, such as 0.5, >0.8 or 0.5-0.6")
+    return low, high
