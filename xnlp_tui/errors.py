@@ -1,6 +1,7 @@
 """The one exception that xnlp raises on purpose, and the wording that its messages share."""
 
 from collections.abc import Collection
+from importlib.util import find_spec
 from itertools import islice
 
 from xnlp_store.format import StoreError
@@ -12,6 +13,11 @@ class XnlpError(Exception):
 
 # What input or the machine can cause. These get one line; anything else is a bug, and keeps its traceback.
 EXPECTED = XnlpError, StoreError, OSError, MemoryError
+
+
+def require(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise XnlpError(f"{purpose} needs an extra; in xnlp's checkout, run: pip install '.[{extra}]'")
 
 
 def listing(items: Collection[object], most: int = 5) -> str:

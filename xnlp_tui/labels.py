@@ -20,7 +20,7 @@ def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
 
 def label_text(value: object) -> str:
     """A label from an array or a data frame, in which 1, 1.0 and b"1" are one label, and None and NaN are none."""
-    if value is None or value != value:
+    if value is None or str(value == value) != "True":  # pandas' NA is not even unequal to itself
         return ""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
@@ -71,3 +71,10 @@ class Labels:
 def united(*names: Sequence[str]) -> list[str]:
     """The first list, so that its codes still hold, then what the others add."""
     return list(dict.fromkeys(name for some in names for name in some))
+
+
+def as_spelt_in(names: Sequence[str], classes: Sequence[str]) -> list[str]:
+    """`PROB_SPAM` is the probability of `spam`: the letter case of a heading, or of a model's label, says nothing."""
+    known, stated = set(classes), set(names)
+    unclaimed = {name.casefold(): name for name in reversed(classes) if name not in stated}
+    return [name if name in known else unclaimed.get(name.casefold(), name) for name in names]

@@ -9,6 +9,13 @@ MOST_NEIGHBOURS = 1_024
 MOST_CLASSES = 20_000
 LONGEST_TEXT = 10_000_000  # characters
 LONGEST_LABEL = 1_000
+DEEPEST_JSON = 64
+MOST_EXPANSION, ANY_EXPANSION_UP_TO = 500, 16_000_000  # real text expands 3 to 20 times; bytes
+
+
+def check_expansion(source: object, expanded: int, compressed: int, free: int = ANY_EXPANSION_UP_TO) -> None:
+    if expanded > max(free, MOST_EXPANSION * compressed):
+        raise XnlpError(f"{source} expands past the limit of {MOST_EXPANSION} times its size; decompress it yourself")
 
 
 def check_k(k: object) -> None:

@@ -13,7 +13,7 @@ from xnlp_kernels.arrays import Float32, Float64, Int64, aligned
 from xnlp_kernels.distance import distance
 from xnlp_kernels.jit import inline, kernel
 from xnlp_kernels.nearest import Nearest, leader_slot, offer
-from xnlp_kernels.screen import Queries, References, high_of_distance, high_of_low, pack_queries
+from xnlp_kernels.screen import Queries, References, high_of_low, pack_queries, set_highs
 from xnlp_kernels.simd import lowest_set_bit
 from xnlp_kernels.tile import COLUMNS, ROWS, byte_tile, float_tile
 
@@ -67,14 +67,7 @@ def _ceiling(highs: Nearest, query: int, first_class: int, last_class: int) -> f
 @inline
 def _reset_highs(state: _Scan, query: int) -> None:
     """Start the highs again from the exact result so far."""
-    frame, queries, nearest, highs = state.references.frame, state.queries, state.nearest, state.highs
-    for slot in range(highs.rows.shape[1]):
-        highs.distances[query, slot] = high_of_distance(frame, queries, query, nearest.distances[query, slot])
-    for slot in range(highs.leader_rows.shape[1]):
-        exact = nearest.leader_distances[query, slot]
-        highs.leader_distances[query, slot] = high_of_distance(frame, queries, query, exact)
-        highs.leader_classes[query, slot] = nearest.leader_classes[query, slot]
-    highs.wanted_distances[query] = high_of_distance(frame, queries, query, nearest.wanted_distances[query])
+    set_highs(state.references.frame, state.queries, query, state.nearest, state.highs)
 
 
 @inline
@@ -91,15 +84,25 @@ def _drop_outdone(state: _Scan, query: int) -> None:
 
 
 @inline
+def _offer_exactly(references: References, queries: Queries, query: int, position: int, nearest: Nearest) -> None:
+    index = references.order[position]
+    vector, other = queries.vectors[query], references.vectors[index]
+    exact = distance(references.frame.metric, vector, other, queries.squared_norms[query], references.squared_norms[index])
+    offer(nearest, query, exact, references.first_row + index, references.classes[position])
+
+
+@kernel
+def settle_pairs(references: References, queries: Queries, pairs: Int64, nearest: Nearest) -> None:
+    """For a screen that ran elsewhere. Each pair is a query and a position."""
+    for pair in range(len(pairs)):
+        _offer_exactly(references, queries, pairs[pair, 0], pairs[pair, 1], nearest)
+
+
+@inline
 def _settle(state: _Scan, query: int) -> None:
     """Give the candidates their exact distances."""
-    references, queries = state.references, state.queries
-    vector, squared = queries.vectors[query], queries.squared_norms[query]
     for position in state.candidates.positions[query, : state.candidates.counts[query]]:
-        index = references.order[position]
-        other, other_squared = references.vectors[index], references.squared_norms[index]
-        exact = distance(references.frame.metric, vector, other, squared, other_squared)
-        offer(state.nearest, query, exact, references.first_row + index, references.classes[position])
+        _offer_exactly(state.references, state.queries, query, position, state.nearest)
     state.candidates.counts[query] = 0
 
 

@@ -32,8 +32,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float32, Float64, Int64, aligned, frozen
-from xnlp_kernels.jit import inline, reordering_kernel
+from xnlp_kernels.jit import inline, kernel, reordering_kernel
 from xnlp_kernels.metrics import COS, L2
+from xnlp_kernels.nearest import Nearest
 from xnlp_kernels.tile import BIAS, CODE_SUM, COLUMNS, ERROR, MARGIN, QUERY_LEVELS, ROWS, STEP, TERMS
 
 _UNIT = 2.0**-24 * 1.01  # u; the 1% covers second-order terms up to a depth of 100,000
@@ -239,7 +240,30 @@ def high_of_low(references: References, queries: Queries, query: int, position: 
 
 
 @inline
-def high_of_distance(frame: Frame, queries: Queries, query: int, distance: float) -> float:
+def _high_of_distance(frame: Frame, queries: Queries, query: int, distance: float) -> float:
     """The same ceiling, from an exact distance."""
     key = distance * distance / 2 if frame.metric == L2 else distance
     return float(key * frame.scale**2 - queries.offsets[query] + 2 * queries.slacks[query])
+
+
+@inline
+def set_highs(frame: Frame, queries: Queries, query: int, exact: Nearest, highs: Nearest) -> None:
+    for slot in range(highs.rows.shape[1]):
+        highs.distances[query, slot] = _high_of_distance(frame, queries, query, exact.distances[query, slot])
+    for slot in range(highs.leader_rows.shape[1]):
+        distance = exact.leader_distances[query, slot]
+        highs.leader_distances[query, slot] = _high_of_distance(frame, queries, query, distance)
+        highs.leader_classes[query, slot] = exact.leader_classes[query, slot]
+    highs.wanted_distances[query] = _high_of_distance(frame, queries, query, exact.wanted_distances[query])
+
+
+def highs_of_distances(frame: Frame, queries: Queries, exact: Nearest) -> Nearest:
+    highs = Nearest._make(map(np.copy, exact))
+    _set_all_highs(frame, queries, exact, highs)
+    return highs
+
+
+@kernel
+def _set_all_highs(frame: Frame, queries: Queries, exact: Nearest, highs: Nearest) -> None:
+    for query in range(len(queries.vectors)):
+        set_highs(frame, queries, query, exact, highs)

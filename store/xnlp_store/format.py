@@ -57,6 +57,8 @@ class Strings(Sequence[str]):
     def __getitem__(self, index: int | slice) -> "str | Strings":
         place = range(len(self))[index]
         if isinstance(place, range):
+            if place.step == 1 and place:
+                return Strings(self.utf8, self.offsets[place.start : place.stop + 1])
             return Strings.of(self[each] for each in place)
         return self._between(self.offsets[place], self.offsets[place + 1])
 

@@ -2,8 +2,11 @@
 
 import io
 import mmap
+import operator
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +40,23 @@ class Stored:
         for start in range(0, len(self.contents), BLOCK):
             yield self.contents[max(start, PREAMBLE) : start + BLOCK]
             self.contents.madvise(mmap.MADV_DONTNEED, start, BLOCK)  # or the whole file would count as our memory
+
+
+@dataclass(frozen=True)
+class Address:
+    """Names an array of a stored file to another process."""
+
+    path: Path
+    kind: str
+    checksum: str
+    keys: tuple[str, ...]
+
+    def mapped(self) -> NDArray[Any] | None:
+        """None where that very file is not at the path."""
+        with suppress(OSError, StoreError):
+            if (stored := read(self.path, self.kind)).checksum == self.checksum:
+                return np.asarray(reduce(operator.getitem, self.keys, stored.tree))
+        return None
 
 
 def is_hdf5(path: Path) -> bool:

@@ -3,17 +3,19 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool, Float64, Int64
+from xnlp_kernels.arrays import Bool, Float64
 from xnlp_kernels.hubness import k_occurrence, skewness
 from xnlp_kernels.risk import areas, best_risk_curve, risk_curve
 from xnlp_tui.analysis.results import (
     Agreement,
     Charts,
     ClassFigures,
+    Confident,
     Confusion,
     Correlations,
     CurvePoint,
@@ -24,11 +26,7 @@ from xnlp_tui.analysis.results import (
 from xnlp_tui.labels import Labels
 
 _CURVE_POINTS, _TRUST_BINS, _CONFUSIONS = 200, 100, 30
-
-
-class Confident(NamedTuple):
-    predicted: Int64
-    confidence: Float64
+_RESAMPLES, _MOST_RESAMPLED = 200, 10_000
 
 
 class Setting(NamedTuple):
@@ -42,7 +40,6 @@ def evaluate_scored(
     scored: Scored,
     references: Labels,
     truth: Labels,
-    methods: list[Method],
     agreement: Agreement | None = None,
 ) -> Evaluation:
     """`truth` is coded like `scored.predicted`, by names that start with the references'."""
@@ -69,7 +66,7 @@ def evaluate_scored(
             trust=correlation([(figures.hubness, figures.mean_trust) for figures in classes]),
             precision=correlation([(figures.hubness, figures.precision) for figures in classes]),
         ),
-        methods=methods,
+        methods=[],
         charts=_charts(scored, truth),
         agreement=agreement,
     )
@@ -84,7 +81,21 @@ def measure(name: str, method: Confident, truth: Labels, chosen: bool = False) -
 
 
 def measure_all(methods: Mapping[str, Confident], truth: Labels, chosen: str) -> list[Method]:
-    return [measure(name, method, truth, name == chosen) for name, method in methods.items()]
+    measured = [measure(name, method, truth, name == chosen) for name, method in methods.items()]
+    return [replace(each, aurc_interval=_interval(methods[each.name], truth, each.aurc)) for each in measured]
+
+
+def _interval(method: Confident, truth: Labels, aurc: float | None) -> tuple[float, float] | None:
+    """Many rows are resampled in part, and the spread is then narrowed by the square root of that part."""
+    if aurc is None:
+        return None
+    confidence, wrong = method.confidence[truth.present], (method.predicted != truth.codes)[truth.present]
+    order = np.lexsort((wrong, -confidence))  # so that the order of the rows cannot matter
+    size, random = min(len(order), _MOST_RESAMPLED), np.random.default_rng(0)
+    draws = (order[np.sort(random.integers(len(order), size=size))] for _ in range(_RESAMPLES))
+    ends = np.quantile([risk_curve(confidence[rows], wrong[rows]).mean() for rows in draws], [0.025, 0.975])
+    low, high = (aurc + (ends - aurc) * math.sqrt(size / len(order))).tolist()
+    return low, high
 
 
 def correlation(pairs: Sequence[tuple[float | None, float | None]]) -> float | None:

@@ -1,6 +1,6 @@
 """The Python API over plain arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +13,10 @@ from xnlp_tui.analysis.classes import check_classes
 from xnlp_tui.analysis.results import DEFAULT_K
 from xnlp_tui.analysis.scorer import Scorer
 from xnlp_tui.errors import XnlpError, listing
+from xnlp_tui.frames import as_array, frame
 from xnlp_tui.labels import Labels, label_text, united
 from xnlp_tui.search.checks import check_widths
+from xnlp_tui.search.hardware import Hardware
 from xnlp_tui.search.vectors import Vectors
 
 
@@ -40,15 +42,20 @@ class Scores:
         """The skewness of `k_occurrence`; NaN where that is the same for every reference."""
         return skewness(self.k_occurrence, self.references)
 
+    def to_frame(self, library: str = "pandas") -> Any:
+        """A row for each query, as a data frame of pandas or polars."""
+        return frame({each.name: getattr(self, each.name).tolist() for each in fields(self)[:-1]}, library)
+
 
 class Reference:
     """Labelled vectors to score queries against. Float32 input is used in place, so do not change it afterwards."""
 
-    def __init__(self, vectors: ArrayLike, labels: ArrayLike, metric: str = "cos") -> None:
+    def __init__(self, vectors: ArrayLike, labels: ArrayLike, metric: str = "cos", *, device: str = "cpu", scheduler: str | None = None) -> None:
+        (hardware := Hardware(device, scheduler)).check()
         references = Vectors.checked(vectors, "vectors")
         self._given_labels, self._labels = _column(labels, "labels", len(references), "vectors")
         check_classes(self._labels, "labels")
-        self._scorer = Scorer(references, self._labels.codes, metric)
+        self._scorer = Scorer(references, self._labels.codes, metric, hardware)
 
     def score(self, queries: ArrayLike | None = None, k: int = DEFAULT_K, predicted: ArrayLike | None = None) -> Scores:
         """Trust in `predicted`, or else in the vote of the k nearest. Without queries, the references leave-one-out."""
@@ -59,7 +66,7 @@ class Reference:
         if predicted is not None:
             given, labels = _column(predicted, "predicted", len(vectors), "vectors" if queries is None else "queries")
             codes = labels.among(united(self._labels.names, labels.names)).codes
-        scored = self._scorer.leave_one_out(k, codes) if queries is None else self._scorer.score(vectors, k, codes)
+        scored = self._scorer.score(vectors, k, codes, np.arange(len(vectors)) if queries is None else None)
         return Scores(
             self._given_labels[scored.allies] if given is None else given,
             scored.trust,
@@ -74,7 +81,7 @@ class Reference:
 def _column(given: ArrayLike, name: str, count: int, counted: str) -> tuple[NDArray[Any], Labels]:
     """The labels in their own type, and coded by how they are written."""
     try:
-        array = np.array(given)
+        array = np.array(as_array(given))
         if array.dtype.kind == "U" and not isinstance(given, np.ndarray) and np.any(array == "nan"):
             array = np.array(given, object)  # NumPy would turn a NaN among strings into a label
     except ValueError:

@@ -3,12 +3,14 @@
 A figure that is undefined is None.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from xnlp_kernels.arrays import Float64, Int64
+from xnlp_tui.frames import frame
 
 DEFAULT_K = 10
+FUSION = "fusion"
 
 
 class Scored(NamedTuple):
@@ -22,6 +24,34 @@ class Scored(NamedTuple):
     ally_distances: Float64
     rivals: Int64  # the nearest of any other
     rival_distances: Float64
+
+
+class Confident(NamedTuple):
+    predicted: Int64
+    confidence: Float64
+
+
+class Judged(NamedTuple):
+    methods: dict[str, Confident]
+    novelty: Float64
+
+
+@dataclass(frozen=True)
+class Standard:
+    mean: float = 0.0
+    spread: float = 1.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What dev rows fit and choose. Without them there is no fusion, and novelty is a plain distance."""
+
+    chosen: str
+    novelty_view: str
+    inverse_temperatures: dict[str, float] = field(default_factory=dict)  # by view
+    weights: dict[str, float] = field(default_factory=dict)  # of the fusion, by signal
+    distance: Standard = Standard()  # to the nearest reference
+    logit: Standard = Standard()  # the fusion's highest
 
 
 @dataclass(frozen=True)
@@ -57,6 +87,16 @@ class Method:
     aurc: float | None
     e_aurc: float | None
     chosen: bool
+    aurc_interval: tuple[float, float] | None = None  # 95%, by the bootstrap
+
+
+@dataclass(frozen=True)
+class BeforeReduction:
+    """The figures without `--hubness`."""
+
+    accuracy: float | None
+    e_aurc: float | None
+    hubness: float | None
 
 
 @dataclass(frozen=True)
@@ -125,6 +165,11 @@ class Evaluation:
     methods: list[Method]
     charts: Charts
     agreement: Agreement | None = None
+    before_reduction: BeforeReduction | None = None
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """The table of classes, as a data frame of pandas or polars."""
+        return frame({key: [vars(each)[key] for each in self.classes] for key in vars(self.classes[0])}, library)
 
     def worst_classes(self) -> list[ClassFigures]:
         """By the lower of precision and recall, or by mean trust where there are no labels."""

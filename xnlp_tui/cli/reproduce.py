@@ -7,6 +7,7 @@ from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import show
 from xnlp_tui.events import notice
 from xnlp_tui.home import home
+from xnlp_tui.search.hardware import Hardware
 
 
 @click.command()
@@ -26,10 +27,9 @@ def reproduce(
     """
     from xnlp_tui.experiments import attention_report, trust_report
     from xnlp_tui.experiments.grid import Setup
-    from xnlp_tui.models.catalogue import check_device
     from xnlp_tui.render.reproduction import reproduction
 
-    check_device(device)
+    Hardware(device).check()
     experiment, data = trust_report if paper == "trust" else attention_report, data or home("data")
     fetched = data / "glove" / f"glove.6B.{experiment.DIMENSIONS}d.txt"
     if word_vectors is None and not fetched.exists():

@@ -21,8 +21,8 @@ _WRITTEN_LIST = re.compile(r"""\[('[^']*'|"[^"]*"|\d+)(, ?('[^']*'|"[^"]*"|\d+))
 
 
 class Cells:
-    def __init__(self, source: str, records: Sequence[Record]) -> None:
-        self._source, self._records = source, records
+    def __init__(self, source: str, records: Sequence[Record], unit: str) -> None:
+        self._source, self._records, self._unit = source, records, unit
 
     def rows(self, columns: Columns, first_number: int) -> Rows:
         probabilities = Probabilities(list(columns.probabilities), self._numbers(list(columns.probabilities.values())))
@@ -38,11 +38,11 @@ class Cells:
         )
 
     def _place(self, record: Record) -> str:
-        return f"{self._source}, line {record.line:,}"
+        return f"{self._source}, {self._unit} {record.line:,}"
 
     def _text(self, record: Record, column: int) -> str:
         value = record.cell(column)
-        if isinstance(value, list | dict):
+        if isinstance(value, list | dict | np.ndarray):
             raise XnlpError(f"{self._place(record)} has a list or an object as its text; choose with --text-column")
         if len(text := _as_text(value)) > LONGEST_TEXT:
             raise too_long(self._place(record))
@@ -56,7 +56,7 @@ class Cells:
     def _label(self, record: Record, value: Any) -> str:
         if isinstance(value, list) and len(value) < 2:
             return self._label(record, value[0]) if value else ""
-        if isinstance(value, list | dict) or _WRITTEN_LIST.fullmatch(label := _as_text(value)):
+        if isinstance(value, list | dict | np.ndarray) or _WRITTEN_LIST.fullmatch(label := _as_text(value)):
             raise XnlpError(f"{self._place(record)} has several labels; multi-label data is not supported")
         if len(label) > LONGEST_LABEL:
             raise XnlpError(

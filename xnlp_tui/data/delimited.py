@@ -39,7 +39,8 @@ def read_delimited(file: TextFile, named: Collection[str]) -> Table:
     source = str(file.path)
     dialect = _find_dialect(list(islice(_without_hint(file.lines()), SAMPLE)), next(file.lines(), ""), source, named)
     dialect = dialect._replace(quoted=not _has_stray_quotes(file, dialect))
-    return table_of_grid(_parse(_without_hint(file.lines()), dialect, source), source, named)
+    table = table_of_grid(_parse(_without_hint(file.lines()), dialect, source), source, named)
+    return table._replace(separator=dialect.separator)
 
 
 def _without_hint(lines: Iterator[str]) -> Iterator[str]:

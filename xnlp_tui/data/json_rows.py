@@ -8,6 +8,7 @@ from typing import IO, Any
 from xnlp_tui.data.table import Number, Record, Table
 from xnlp_tui.data.text_file import LONGEST_LINE, too_long
 from xnlp_tui.errors import XnlpError
+from xnlp_tui.limits import DEEPEST_JSON
 
 # pandas writes a missing value as NaN.
 _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False)
@@ -27,6 +28,8 @@ def table_of_json(values: Values, source: str) -> Table:
                 value = {"text": value}
             if not isinstance(value, dict):
                 raise XnlpError(f'{source}, line {line:,} is not a JSON object such as {{"text": "…", "label": "…"}}')
+            if _is_too_deep(value):
+                raise _invalid(RecursionError(), source, line)
             if not seen.issuperset(value):
                 headings.extend(key for key in value if key not in seen)
                 seen.update(value)
@@ -70,6 +73,17 @@ def values_of_array(text: IO[str], source: str) -> Values:
             start, line = end, line + buffer.count("\n", start, end)
 
 
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(DEEPEST_JSON):
+        members = (member for each in level for member in (each.values() if type(each) is dict else each))
+        if not (level := [member for member in members if type(member) in (list, dict)]):
+            return False
+    return True
+
+
 def _invalid(error: json.JSONDecodeError | RecursionError, source: str, line: int) -> XnlpError:
-    cause = "nested too deeply" if isinstance(error, RecursionError) else error.msg.removesuffix(" at")
+    if isinstance(error, RecursionError):
+        return XnlpError(f"{source}, line {line:,} is nested past the limit of {DEEPEST_JSON} levels; flatten it")
+    cause = error.msg.removesuffix(" at")
     return XnlpError(f"{source}, line {line:,} is not valid JSON ({cause}); repair it, or see if the file is cut short")

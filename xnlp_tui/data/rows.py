@@ -1,13 +1,15 @@
 """What a user's file holds, whatever its format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from xnlp_kernels.arrays import Float32, Float64, Int64
 from xnlp_tui.labels import MISSING, Labels, united
+from xnlp_tui.spool import Spool, TextSpool, taken
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Rows:
             self.predicted[places].compact(),
             some(self.texts),
             some(self.ids),
-            None if self.vectors is None else self.vectors[places],
+            None if self.vectors is None else taken(self.vectors, places),
             self.probabilities and self.probabilities._replace(values=self.probabilities.values[places]),
         )
 
@@ -59,24 +61,33 @@ def no_labels(count: int) -> Labels:
     return Labels([], np.full(count, MISSING))
 
 
-def joined(batches: Sequence[Rows]) -> Rows:
-    first = batches[0]
-    if len(batches) == 1:
+def joined(batches: Iterator[Rows]) -> Rows:
+    """Texts and vectors go to a spool, so a file may be larger than memory."""
+    first, second = next(batches), next(batches, None)
+    if second is None:
         return first
-    ids = [value for batch in batches for value in batch.ids or ["null"] * len(batch)]
-    probabilities = [batch.probabilities.values for batch in batches if batch.probabilities]
+    texts, ids, vectors, probabilities, labels, predicted = TextSpool(), TextSpool(), Spool(), Spool(), [], []
+    for batch in chain([first, second], batches):
+        labels.append(batch.labels)
+        predicted.append(batch.predicted)
+        texts.add(batch.texts or ())
+        ids.add(batch.ids or ["null"] * len(batch))
+        if batch.vectors is not None:
+            vectors.add(batch.vectors)
+        if batch.probabilities:
+            probabilities.add(batch.probabilities.values)
     return Rows(
         first.source,
-        np.concatenate([batch.numbers for batch in batches]),
-        _joined_labels([batch.labels for batch in batches]),
-        _joined_labels([batch.predicted for batch in batches]),
-        None if first.texts is None else [text for batch in batches for text in batch.texts or ()],
-        None if batches[-1].ids is None else ids,
-        None if first.vectors is None else np.concatenate([np.asarray(batch.vectors) for batch in batches]),
-        first.probabilities and first.probabilities._replace(values=np.concatenate(probabilities)),
+        np.arange(sum(map(len, labels))),
+        joined_labels(labels),
+        joined_labels(predicted),
+        None if first.texts is None else texts.whole(),
+        None if batch.ids is None else ids.whole(),
+        None if first.vectors is None else vectors.whole(),
+        first.probabilities and first.probabilities._replace(values=probabilities.whole()),
     )
 
 
-def _joined_labels(parts: Sequence[Labels]) -> Labels:
+def joined_labels(parts: Sequence[Labels]) -> Labels:
     names = united(*(part.names for part in parts))
     return Labels(names, np.concatenate([part.among(names).codes for part in parts])).compact()

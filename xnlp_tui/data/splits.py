@@ -1,5 +1,8 @@
 """Setting rows aside, class by class."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from xnlp_kernels.arrays import Bool, Int64
@@ -14,3 +17,14 @@ def stratified_share(classes: Int64, share: float, seed: int) -> Bool:
     chosen = np.zeros(len(classes), np.bool_)
     chosen[by_class] = np.diff(np.ceil(share * np.arange(len(classes) + 1))) > 0
     return chosen & (np.bincount(classes)[classes] > 1)
+
+
+def same_texts(texts: Sequence[str], classes: Int64, earlier: Iterable[str]) -> Bool:
+    """Marks a row for each of the earlier texts that is still there. No class loses its last row."""
+    wanted, left, chosen = Counter(earlier), np.bincount(classes), np.zeros(len(texts), np.bool_)
+    for row, text in enumerate(texts):
+        if wanted[text] and left[classes[row]] > 1:
+            wanted[text] -= 1
+            left[classes[row]] -= 1
+            chosen[row] = True
+    return chosen

@@ -25,12 +25,15 @@ class TextFile:
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
-        with open_bytes(self.path) as stream, decoded(stream, self.encoding, str(self.path)) as text:
+        with open_bytes(self.path) as stream, decoding(self.encoding, str(self.path)), io.TextIOWrapper(stream, self.encoding) as text:
             yield text
 
     def lines(self) -> Iterator[str]:
         with self.open() as text:
-            yield from lines_of(text, str(self.path))
+            for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+                if len(line) == LONGEST_LINE:
+                    raise too_long(f"{self.path}, line {number:,}")
+                yield line.removeprefix("\ufeff") if number == 1 else line
 
 
 def check_encoding(encoding: str) -> None:
@@ -41,22 +44,12 @@ def check_encoding(encoding: str) -> None:
 
 
 @contextmanager
-def decoded(stream: IO[bytes], encoding: str, source: str) -> Iterator[IO[str]]:
+def decoding(encoding: str, source: str) -> Iterator[None]:
     check_encoding(encoding)
-    text = io.TextIOWrapper(stream, encoding)
     try:
-        yield text
+        yield
     except UnicodeError:
         raise XnlpError(f"{source} is not all {encoding} text; name its encoding with --encoding") from None
-    finally:
-        text.detach()
-
-
-def lines_of(text: IO[str], source: str) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
-        if len(line) == LONGEST_LINE:
-            raise too_long(f"{source}, line {number:,}")
-        yield line.removeprefix("\ufeff") if number == 1 else line
 
 
 def too_long(place: str) -> XnlpError:

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
-from xnlp_tui.analysis.evaluation import Confident, Setting, evaluate_scored, measure
-from xnlp_tui.analysis.results import DEFAULT_K, Evaluation, Method
+from xnlp_tui.analysis.evaluation import Setting, evaluate_scored, measure
+from xnlp_tui.analysis.results import DEFAULT_K, Confident, Evaluation, Method
 from xnlp_tui.analysis.scorer import Scorer
 from xnlp_tui.data.corpora import read_corpus
 from xnlp_tui.data.splits import DEV_SHARE
@@ -58,7 +58,7 @@ class TrustCell:
         for metric in METRICS if self.loss == "ce" else [self.metric]:
             scorer = Scorer(Vectors.checked(references, "train"), train.labels.codes, metric)
             scored = scorer.score(Vectors.checked(queries, "test"), DEFAULT_K)
-            evaluations[metric] = evaluate_scored(Setting("cnn", "test", metric), scored, train.labels, test.labels, [])
+            evaluations[metric] = evaluate_scored(Setting("cnn", "test", metric), scored, train.labels, test.labels)
         baseline = None
         if logits is not None:
             top = Confident(logits.argmax(axis=1), softmax(logits.astype(np.float64), axis=1).max(axis=1))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from xnlp_tui.models.options import Options
 from xnlp_tui.runs.recipe import Recipe
+from xnlp_tui.search.hardware import LOCAL, Hardware
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class Request:
     recipe: Recipe | None  # None for the demo
     output: Path | None = None
     force: bool = False
-    device: str = "cpu"
+    hardware: Hardware = LOCAL
 
     @property
     def title(self) -> str:
@@ -28,10 +29,12 @@ class Request:
         options = asdict(replace(recipe.options, model=defaults["model"]))
         flags = {
             "dev": recipe.dev,
+            "dev_from": recipe.dev_from,
             "output": self.output,
             **asdict(recipe.reading),
             **{name: value for name, value in options.items() if value != defaults[name]},
-            "device": None if self.device == "cpu" else self.device,
+            "device": None if self.hardware.device == "cpu" else self.hardware.device,
+            "scheduler": self.hardware.scheduler,
         }
         files = [
             f"./{file}" if str(file).startswith("-") else str(file) for file in (recipe.train, recipe.test) if file

@@ -66,7 +66,7 @@ def run(job: Job) -> None:
         reporter.report(reporter.status)
         try:
             recipe = request.recipe
-            made = make_run(recipe, request.output, request.force, request.device) if recipe else make_demo()
+            made = make_run(recipe, request.output, request.force, request.hardware) if recipe else make_demo()
         except Exception as error:
             _log(f"error: {describe(error) if isinstance(error, EXPECTED) else traceback.format_exc()}")
             reporter.report(Status("failed", epochs=reporter.status.epochs, error=describe(error)))

@@ -3,15 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from xnlp_tui.models.options import Options
+from xnlp_tui.models.options import MODELS, Options
 from xnlp_tui.models.protocol import Examples, Fitted, Model
-
-
-def check_device(device: str) -> None:
-    if device != "cpu":
-        from xnlp_tui.models.neural.network import find_device
-
-        find_device(device)
 
 
 def fit_model(options: Options, examples: Examples, dev: Examples, checkpoint: Path, device: str) -> Fitted:
@@ -19,6 +12,10 @@ def fit_model(options: Options, examples: Examples, dev: Examples, checkpoint: P
         from xnlp_tui.models import ngram
 
         return ngram.fit(examples, options.seed)
+    if options.model not in MODELS:
+        from xnlp_tui.models.pretrained import model as pretrained
+
+        return pretrained.fit(options.model, examples, device)
     from xnlp_tui.models.neural import model as neural
 
     model, curve = neural.fit(options, examples, dev, checkpoint, device)
@@ -30,6 +27,10 @@ def load_model(kind: str, weights: dict[str, Any], device: str) -> Model:
         from xnlp_tui.models import ngram
 
         return ngram.load(weights)
+    if kind not in MODELS:
+        from xnlp_tui.models.pretrained import model as pretrained
+
+        return pretrained.load(weights, device)
     from xnlp_tui.models.neural import model as neural
 
     return neural.load(kind, weights, device)

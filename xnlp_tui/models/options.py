@@ -1,8 +1,10 @@
 """The models by name, and the settings that each takes. Importing this loads nothing heavy."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 from xnlp_kernels.metrics import METRICS
@@ -19,6 +21,8 @@ DEFAULT_EPSILONS = {
     "attention-random": 1.0,
 }
 ADVERSARIES = ("none", *DEFAULT_EPSILONS)
+
+_HUB_NAME = re.compile(r"\w[\w.]*[-/][\w./-]*\w")
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "ngram": {},
@@ -46,15 +50,20 @@ class Options:
         return [self._for(model) for model in dict.fromkeys(models)]
 
     def _for(self, model: str) -> "Options":
-        own = {name: getattr(self, name) or default for name, default in _DEFAULTS[model].items()}
+        own = {name: getattr(self, name) or default for name, default in _DEFAULTS.get(model, {}).items()}
         options = replace(Options(model, self.metric, self.seed), **own)
         if options.adversary in DEFAULT_EPSILONS and options.epsilon is None:
             return replace(options, epsilon=DEFAULT_EPSILONS[options.adversary])
         return options
 
     def _check(self, models: Sequence[str]) -> None:
-        choices: list[tuple[str, str, Sequence[str]]] = [("model", model, MODELS) for model in models]
-        choices += [("metric", self.metric, METRICS), ("loss", self.loss or "ce", LOSSES)]
+        for model in models:
+            if not (model in MODELS or _HUB_NAME.fullmatch(model) or Path(model or "?").is_dir()):
+                raise XnlpError(
+                    f"there is no model {model!r}; choose from {listing(MODELS)}, "
+                    "a hub's name such as owner/name, or a folder"
+                )
+        choices: list[tuple[str, str, Sequence[str]]] = [("metric", self.metric, METRICS), ("loss", self.loss or "ce", LOSSES)]
         for noun, value, known in [*choices, ("adversary", self.adversary or "none", ADVERSARIES)]:
             if value not in known:
                 raise XnlpError(f"there is no {noun} {value!r}; choose from {listing(known, len(known))}")
@@ -75,4 +84,4 @@ class Options:
 
 def settings_of(model: str) -> list[str]:
     """Beyond the metric and the seed, which every model has."""
-    return list(_DEFAULTS[model])
+    return list(_DEFAULTS.get(model, ()))

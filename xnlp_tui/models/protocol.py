@@ -24,7 +24,7 @@ class Encoded(NamedTuple):
 
 class Model(Protocol):
     def encode(self, texts: Sequence[str]) -> Encoded:
-        """A text's result does not depend on the others."""
+        """A text's result does not depend on the others, but for rounding in a pretrained network."""
 
     def weights(self) -> Weights:
         """Plain arrays, from which the model can be made again."""
@@ -34,6 +34,7 @@ class Fitted(NamedTuple):
     model: Model
     references: Encoded  # the training texts
     curve: list[Epoch]
+    own_classes: list[str] | None = None  # the columns of the logits, where the classifier came ready trained
 
 
 def best_epoch(curve: Sequence[Epoch]) -> int:

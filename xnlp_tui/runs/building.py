@@ -12,10 +12,9 @@ import numpy as np
 from xnlp_store.format import Strings, Tree
 from xnlp_store.writer import write
 from xnlp_tui.analysis.classes import check_classes
-from xnlp_tui.analysis.results import DEFAULT_K
 from xnlp_tui.data.reader import read_rows
 from xnlp_tui.data.rows import Rows
-from xnlp_tui.data.splits import DEV_SHARE, stratified_share
+from xnlp_tui.data.splits import DEV_SHARE, same_texts, stratified_share
 from xnlp_tui.errors import counted, listing
 from xnlp_tui.events import notice, progress, recording_notices
 from xnlp_tui.models.catalogue import fit_model
@@ -23,11 +22,13 @@ from xnlp_tui.models.options import Options
 from xnlp_tui.models.protocol import Examples, Weights
 from xnlp_tui.runs.documents import packed
 from xnlp_tui.runs.embedding import embedded, imported, texts_of
-from xnlp_tui.runs.manifest import IMPORTED, YOURS, Manifest, View
+from xnlp_tui.runs.manifest import IMPORTED, SPLITS, YOURS, Manifest, View, unfitted
 from xnlp_tui.runs.recipe import Recipe
-from xnlp_tui.runs.run import KIND, results_name
-from xnlp_tui.runs.scoring import SplitScorer
+from xnlp_tui.runs.run import KIND, Run, results_name
+from xnlp_tui.runs.scoring import RunScorer
+from xnlp_tui.runs.search import Search
 from xnlp_tui.runs.split import Embedded, Split
+from xnlp_tui.search.hardware import Hardware
 from xnlp_tui.version import VERSION
 
 _LIBRARIES = ("numpy", "numba", "scikit-learn", "torch", "h5py")
@@ -39,17 +40,17 @@ class _Built(NamedTuple):
     splits: dict[str, Embedded]
 
 
-def build(recipe: Recipe, path: Path, device: str) -> None:
+def build(recipe: Recipe, path: Path, hardware: Hardware) -> None:
     inputs = recipe.inputs
     with recording_notices() as notices:
         rows = _read_splits(recipe)
-    built = [_train(recipe, options, rows, device) for options in recipe.views] or [_import(rows)]
+    built = [_train(recipe, options, rows, hardware.device) for options in recipe.views] or [_import(rows)]
     names = [each.view.name for each in built]
     splits = {name: Split(name, rows[name], {each.view.name: each.splits[name] for each in built}) for name in rows}
     tree = {
         "splits": {name: split.tree(names) for name, split in splits.items()},
         "models": {str(place): each.weights for place, each in enumerate(built)},
-        "results": _default_results(splits, names, recipe.options.metric),
+        **_default_results(splits, [each.view for each in built], recipe.options.metric, hardware),
     }
     with progress("Writing the run"):
         manifest = Manifest(
@@ -80,6 +81,9 @@ def _read_splits(recipe: Recipe) -> dict[str, Rows]:
         texts_of(rows)
     if recipe.models and recipe.dev is None:
         aside = stratified_share(train.labels.codes, DEV_SHARE, recipe.options.seed)
+        if recipe.dev_from is not None:
+            earlier = Run(recipe.dev_from).split("dev").rows
+            aside = same_texts(texts_of(train), train.labels.codes, texts_of(earlier))
         if aside.any():
             train, splits["dev"] = train.take(np.flatnonzero(~aside)), train.take(np.flatnonzero(aside))
     return {"train": train, **splits}
@@ -95,21 +99,23 @@ def _train(recipe: Recipe, options: Options, rows: dict[str, Rows], device: str)
     train = rows["train"]
     dev = rows["dev"].take(np.flatnonzero(rows["dev"].labels.present)) if "dev" in rows else train.take(np.arange(0))
     examples, checks = (Examples(texts_of(some), some.labels.among(train.labels.names)) for some in (train, dev))
-    model, references, curve = fit_model(options, examples, checks, recipe.checkpoint(options), device)
+    model, references, curve, own_classes = fit_model(options, examples, checks, recipe.checkpoint(options), device)
     splits = {name: Embedded(*references) if name == "train" else embedded(rows[name], model) for name in rows}
-    return _Built(View(options.model, references.vectors.shape[1], options, curve), model.weights(), splits)
+    name = f"./{options.model}" if options.model in (YOURS, IMPORTED) else options.model  # a folder may be called so
+    return _Built(View(name, references.vectors.shape[1], options, curve, own_classes), model.weights(), splits)
 
 
-def _default_results(splits: dict[str, Split], views: list[str], metric: str) -> Tree:
-    results: dict[str, dict[str, Tree]] = {name: {} for name in splits if name != "train"}
-    for space in views if results else ():
-        scorer = SplitScorer(splits["train"], space, metric)
-        for name in results:
-            split = splits[name]
-            is_complete = split.rows.predicted.present.all() or not split.rows.predicted.names
-            for view in [space, YOURS] if space == views[0] and split.has_predictions and is_complete else [space]:
-                results[name][results_name(view, views)] = scorer.results(split, view, DEFAULT_K).tree()
-    return results
+def _default_results(splits: dict[str, Split], views: list[View], metric: str, hardware: Hardware) -> Tree:
+    """The results of dev and test, and what dev fits with and without the user's own predictions."""
+    scorer, names = RunScorer(splits["train"], views, metric, hardware), [view.name for view in views]
+    results, fits = {}, {}
+    for name in (name for name in SPLITS[1:] if name in splits):
+        searched, with_yours = scorer.search(splits[name], Search(), "dev" in splits), splits[name].has_all_predictions
+        if name == "dev":
+            fits = {yours: scorer.fit(searched, yours) for yours in {False, with_yours}}
+        fit = fits.get(with_yours) or fits.get(False) or unfitted(views, with_yours)
+        results[name] = {results_name(view, names): each.tree() for view, each in scorer.results(searched, fit).items()}
+    return {"results": results, "fits": {YOURS if yours else "views": packed(fits[yours]) for yours in sorted(fits)}}
 
 
 def _identity(references: Split, models: Tree) -> str:

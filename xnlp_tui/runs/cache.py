@@ -41,7 +41,7 @@ def _without_gaps(tree: Tree) -> Tree:
 
 
 def _forget_oldest() -> None:
-    files = sorted(((path.stat(), path) for path in home("cache").glob("*.h5")), key=lambda file: -file[0].st_mtime)
+    files = sorted(((path.stat(), path) for path in home("cache").glob("[!.]*")), key=lambda file: -file[0].st_mtime)
     total = 0
     for status, path in files[1:]:
         if (total := total + status.st_size) > _MOST_BYTES:

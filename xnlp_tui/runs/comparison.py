@@ -11,7 +11,8 @@ from xnlp_tui.events import notice
 from xnlp_tui.labels import united
 from xnlp_tui.runs.manifest import IMPORTED
 from xnlp_tui.runs.results import Results
-from xnlp_tui.runs.session import Search, Session
+from xnlp_tui.runs.search import Search
+from xnlp_tui.runs.session import Session
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def compare(first: Results, other: Session, search: Search) -> Comparison:
         if rows.texts is None or run.views == [IMPORTED]:
             raise XnlpError(f"{run.path.name} does not hold these rows, and cannot read them without texts and a model")
         notice(f"{run.path.name} does not hold these rows as a split; any that it was trained on flatter it")
-        split = replace(other.encoded(rows, search), name=first.split.name + " of the other run")
+        split = replace(other.encoded(rows), name=first.split.name + " of the other run")
     second = other.results(split, search)
     names = united(first.truth.names, second.truth.names)
     differing = np.flatnonzero(first.predicted.among(names).codes != second.predicted.among(names).codes)

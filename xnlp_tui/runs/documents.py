@@ -11,6 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xnlp_store.atomic import write_text
+from xnlp_tui.errors import XnlpError
+from xnlp_tui.files import check_file
+
+_VERSION, _LARGEST = 1, 256 << 20
 
 Document = TypeVar("Document")
 
@@ -31,6 +35,24 @@ def write_document(path: Path, document: object) -> None:
 
 def read_document(path: Path, kind: type[Document]) -> Document:
     return from_json(path.read_bytes(), kind)
+
+
+def read_users_document(path: Path, kind: type[Document], name: str) -> Document:
+    """One that states its format and version, and that may have been edited or mixed up."""
+    check_file(path)
+    try:
+        with path.open("rb") as file:
+            stated = json.loads(file.read(_LARGEST))
+    except (ValueError, RecursionError):
+        stated = None
+    if not isinstance(stated, dict) or stated.get("format") != name:
+        raise XnlpError(f"{path} is not a whole {name} file")
+    if isinstance(version := stated.get("version"), int) and version > _VERSION:
+        raise XnlpError(f"{path} has the newer format {version}, and this xnlp reads up to {_VERSION}; upgrade xnlp")
+    try:
+        return msgspec.convert(stated, kind)
+    except (msgspec.ValidationError, ValueError) as error:
+        raise XnlpError(f"{path} is damaged ({error})") from None
 
 
 def packed(document: object) -> NDArray[np.uint8]:

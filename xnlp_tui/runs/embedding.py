@@ -10,6 +10,9 @@ from xnlp_tui.errors import XnlpError
 from xnlp_tui.models.protocol import Model
 from xnlp_tui.runs.split import Embedded, Tokens
 from xnlp_tui.search.checks import check_widths
+from xnlp_tui.spool import Spool
+
+_TEXTS_AT_ONCE = 20_000
 
 
 def texts_of(rows: Rows) -> Sequence[str]:
@@ -31,7 +34,7 @@ def imported(rows: Rows, references: str, width: int | None) -> Embedded:
 def embedded(rows: Rows, model: Model) -> Embedded:
     texts = texts_of(rows)
     if not isinstance(model, Attentive):
-        return Embedded(*model.encode(texts))
+        return _encoded(texts, model)
     weighed = model.weigh(texts)
     tokens = Tokens(
         np.cumsum([0, *(len(text.spans) for text in weighed)]),
@@ -39,4 +42,14 @@ def embedded(rows: Rows, model: Model) -> Embedded:
         np.concatenate([text.attention for text in weighed], dtype=np.float32),
         np.concatenate([text.importance for text in weighed], dtype=np.float32),
     )
-    return Embedded(*model.encode(texts), tokens, measure_agreement(model, texts, weighed))
+    return _encoded(texts, model)._replace(tokens=tokens, agreement=measure_agreement(model, texts, weighed))
+
+
+def _encoded(texts: Sequence[str], model: Model) -> Embedded:
+    vectors, logits = Spool(), Spool()
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        part = model.encode(texts[start : start + _TEXTS_AT_ONCE])
+        vectors.add(part.vectors)
+        if part.logits is not None:
+            logits.add(part.logits)
+    return Embedded(vectors.whole(), None if part.logits is None else logits.whole())

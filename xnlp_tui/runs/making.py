@@ -8,15 +8,15 @@ from xnlp_tui.data.reader import STANDARD_INPUT, holds_vectors
 from xnlp_tui.data.rows import Reading
 from xnlp_tui.errors import XnlpError
 from xnlp_tui.events import notice
-from xnlp_tui.files import check_file
-from xnlp_tui.models.catalogue import check_device
+from xnlp_tui.files import check_input
 from xnlp_tui.runs.recipe import Recipe, check_output
 from xnlp_tui.runs.run import Run
+from xnlp_tui.search.hardware import LOCAL, Hardware
 
 
-def make_run(recipe: Recipe, output: Path | None = None, force: bool = False, device: str = "cpu") -> Run:
+def make_run(recipe: Recipe, output: Path | None = None, force: bool = False, hardware: Hardware = LOCAL) -> Run:
     recipe.check(output, force)
-    check_device(device)
+    hardware.check()
     path = output or recipe.cached_path()
     if output is None and not force:
         with suppress(XnlpError):  # it is not there yet, or damaged
@@ -27,18 +27,18 @@ def make_run(recipe: Recipe, output: Path | None = None, force: bool = False, de
     check_output(path, force=True, inputs=[])
     from xnlp_tui.runs.building import build  # loads the kernels
 
-    build(recipe, path, device)
+    build(recipe, path, hardware)
     return Run(path)
 
 
-def find_run(path: Path, reading: Reading, force: bool = False) -> Run:
+def find_run(path: Path, reading: Reading, force: bool = False, hardware: Hardware = LOCAL) -> Run:
     """A run file, or the cached run of a labelled file: texts get the default model, and vectors are imported."""
     if path == STANDARD_INPUT:
         raise XnlpError("only queries can come from standard input; give the run or the training file by its name")
-    check_file(path)
-    if path.suffix.lower() in (".h5", ".hdf5") or is_hdf5(path):
+    check_input(path)
+    if path.suffix.lower() in (".h5", ".hdf5") or (path.is_file() and is_hdf5(path)):
         return Run(path)
     models = () if holds_vectors(path, reading) else ("ngram",)
-    run = make_run(Recipe(path, reading=reading, models=models), force=force)
+    run = make_run(Recipe(path, reading=reading, models=models), force=force, hardware=hardware)
     notice(f"the run for {path} is {run.path}")
     return run

@@ -1,10 +1,12 @@
 """What a run file says about itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from xnlp_tui.analysis.results import Fit
 from xnlp_tui.data.rows import Reading
 from xnlp_tui.events import Epoch
-from xnlp_tui.models.options import Options
+from xnlp_tui.models.options import MODELS, Options
 
 SPLITS = ("train", "dev", "test")
 IMPORTED = "vectors"  # the view of an imported run
@@ -23,6 +25,12 @@ class View:
     dimensions: int
     options: Options | None  # None for imported vectors
     curve: list[Epoch]
+    own_classes: list[str] | None = None  # of a classifier that came ready trained, and whose predictions are scored
+
+    @property
+    def is_supervised(self) -> bool:
+        """Whether its vectors were shaped by labels, as far as is known."""
+        return self.name in MODELS or self.own_classes is not None
 
 
 @dataclass(frozen=True)
@@ -35,3 +43,10 @@ class Manifest:
     reading: Reading
     versions: dict[str, str]
     notices: list[str]  # from reading and checking the inputs
+
+
+def unfitted(views: Sequence[View], with_yours: bool) -> Fit:
+    """The default view's trust. Novelty is judged where labels have not pulled every text towards a class."""
+    is_own = with_yours or views[0].own_classes
+    chosen = f"{YOURS if with_yours else views[0].name}/{'classifier' if is_own else 'vote'}-trust"
+    return Fit(chosen, min(views, key=lambda view: view.is_supervised).name)

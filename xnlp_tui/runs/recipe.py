@@ -10,11 +10,11 @@ from typing import Any
 
 from xnlp_tui.data.rows import Reading
 from xnlp_tui.errors import XnlpError
-from xnlp_tui.files import File, check_file, file_hash, optional_path
+from xnlp_tui.files import File, check_file, check_input, file_hash, optional_path
 from xnlp_tui.home import home
-from xnlp_tui.models.options import Options
+from xnlp_tui.models.options import MODELS, Options
 from xnlp_tui.runs.documents import fingerprint
-from xnlp_tui.runs.manifest import Input
+from xnlp_tui.runs.manifest import SPLITS, Input
 from xnlp_tui.version import VERSION
 
 
@@ -26,6 +26,7 @@ class Recipe:
     reading: Reading = field(default_factory=Reading)
     models: tuple[str, ...] = ("ngram",)  # none, to import vectors
     options: Options = field(default_factory=Options)
+    dev_from: Path | None = None  # a run whose dev rows are set aside again
 
     @staticmethod
     def of_flags(
@@ -34,9 +35,9 @@ class Recipe:
         """For a training, from the flags of `xnlp train` by their Python names."""
         models = (model,) if isinstance(model, str) else tuple(model) or ("ngram",)
         reading = Reading(**{each.name: flags.pop(each.name, None) for each in fields(Reading)})
-        vectors = flags.pop("word_vectors", None)
+        vectors, dev_from = flags.pop("word_vectors", None), optional_path(flags.pop("dev_from", None))
         options = Options(models[0], word_vectors=None if vectors is None else os.fspath(vectors), **flags)
-        return Recipe(Path(train), optional_path(dev), optional_path(test), reading, models, options)
+        return Recipe(Path(train), optional_path(dev), optional_path(test), reading, models, options, dev_from)
 
     @cached_property
     def views(self) -> list[Options]:
@@ -45,7 +46,7 @@ class Recipe:
     @property
     def files(self) -> dict[str, Path]:
         word_vectors = Path(self.options.word_vectors) if self.options.word_vectors else None
-        files = {"train": self.train, "dev": self.dev, "test": self.test, "word_vectors": word_vectors}
+        files = {"train": self.train, "dev": self.dev, "test": self.test, "word_vectors": word_vectors, "dev_from": self.dev_from}
         return {role: path for role, path in files.items() if path is not None}
 
     @cached_property
@@ -54,14 +55,17 @@ class Recipe:
 
     def check(self, output: Path | None, force: bool) -> None:
         self.options.for_models(self.models)
-        for path in self.files.values():
-            check_file(path)
+        if self.dev and self.dev_from:
+            raise XnlpError("give either --dev or --dev-from, not both")
+        for role, path in self.files.items():
+            (check_input if role in SPLITS else check_file)(path)
         if output is not None:
             check_output(output, force, list(self.files.values()))
 
     def cached_path(self) -> Path:
         """The same contents and settings always give the same hash, whatever the files are called."""
-        key = self._fingerprint(list(self.inputs), self.options.metric, [_anywhere(view) for view in self.views])
+        folders = [file_hash(Path(model)) for model in self.models if model not in MODELS and Path(model).is_dir()]
+        key = self._fingerprint(list(self.inputs), self.options.metric, list(map(_anywhere, self.views)), folders)
         name = re.sub(r"[^\w-]+", "_", self.train.name.split(".")[0])[:40]
         return next(home("runs").glob(f"*-{key}.h5"), home("runs", f"{name}-{key}.h5"))
 

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool, Int64
+from xnlp_kernels.arrays import Bool, Float64, Int64
 from xnlp_store.format import Tree
-from xnlp_tui.analysis.results import Evaluation, Scored
+from xnlp_tui.analysis.policy import VERDICTS, Outcome, Policy, outcome_of, verdicts
+from xnlp_tui.analysis.results import Confident, Evaluation, Scored
 from xnlp_tui.data.rows import Rows
 from xnlp_tui.labels import Labels
 from xnlp_tui.runs.documents import packed, unpacked
@@ -24,8 +26,20 @@ class Results:
     scored: Scored
     truth: Labels  # coded like `scored.predicted`
     least_trusted: Int64  # every place in the split, by rising trust
+    chosen: Confident  # by the method that dev chose, or that the policy names
+    novelty: Float64
     evaluation: Evaluation
     notices: list[str]
+    policy: Policy | None = None
+    has_drifted: bool = False
+
+    @cached_property
+    def verdicts(self) -> Int64:
+        assert self.policy
+        return verdicts(self.chosen.confidence, self.novelty, self.policy.threshold, self.policy.novelty_cut)
+
+    def outcome(self) -> Outcome:
+        return outcome_of(self.verdicts, self.chosen.predicted, self.truth.codes)
 
     @property
     def predicted(self) -> Labels:
@@ -44,12 +58,17 @@ class Results:
             "row": int(rows.numbers[place]),
             **({} if rows.ids is None else {"id": json.loads(rows.ids[place])}),
             "label": self.truth.name(place),
-            "predicted": self.truth.names[scored.predicted[place]],
+            "predicted": self.truth.names[(self.chosen if self.policy else scored).predicted[place]],
+            **(self._ruling(place) if self.policy else {}),
             "trust": float(scored.trust[place]),
+            "novelty": float(self.novelty[place]),
             "neighbours": list(map(self._found, scored.neighbours[place].tolist(), scored.distances[place].tolist())),
             "rival": self._found(int(scored.rivals[place]), float(scored.rival_distances[place])),
             **({} if rows.texts is None else {"text": rows.texts[place]}),
         }
+
+    def _ruling(self, place: int) -> dict[str, Any]:
+        return {"confidence": float(self.chosen.confidence[place]), "verdict": VERDICTS[self.verdicts[place]]}
 
     def _found(self, place: int, distance: float) -> dict[str, Any] | None:
         if place < 0:
@@ -65,6 +84,8 @@ class Results:
             **self.scored._asdict(),
             "truth": vars(self.truth),
             "least_trusted": self.least_trusted,
+            "chosen": self.chosen._asdict(),
+            "novelty": self.novelty,
             "evaluation": packed(self.evaluation),
             "notices": self.notices,
         }
@@ -74,6 +95,5 @@ class Results:
         scored = Scored._make(tree[field] for field in Scored._fields)
         truth = Labels(list(tree["truth"]["names"]), tree["truth"]["codes"])
         evaluation = unpacked(tree["evaluation"], Evaluation)
-        return Results(
-            references, split, space, scored, truth, tree["least_trusted"], evaluation, list(tree["notices"])
-        )
+        columns = tree["least_trusted"], Confident(**tree["chosen"]), tree["novelty"]
+        return Results(references, split, space, scored, truth, *columns, evaluation, list(tree["notices"]))

@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from xnlp_store.format import StoreError
-from xnlp_store.reader import read
+from xnlp_store.reader import Address, read
+from xnlp_tui.analysis.results import Fit
 from xnlp_tui.errors import XnlpError, listing
 from xnlp_tui.files import check_file
 from xnlp_tui.runs.documents import unpacked
@@ -60,11 +61,24 @@ class Run:
         """The default comes first."""
         return [YOURS, *self.views] if split.has_predictions else self.views
 
+    def view_named(self, name: str) -> str:
+        """A pretrained view also answers to the last part of its name."""
+        matches = [name] if name in (YOURS, *self.views) else [view for view in self.views if Path(view).name == name]
+        if len(matches) != 1:
+            raise XnlpError(f"{self.path} has no view {name!r}, only {listing(self.views)}")
+        return matches[0]
+
     def space_of(self, view: str) -> str:
         """The view whose vectors are searched for this one."""
-        if view != YOURS and view not in self.views:
-            raise XnlpError(f"{self.path} has no view {view!r}, only {listing(self.views)}")
         return self.views[0] if view == YOURS else view
+
+    def address_of(self, view: str) -> Address:
+        keys = "splits", "train", "views", str(self.views.index(view)), "vectors"
+        return Address(self.path.resolve(), KIND, self.checksum, keys)
+
+    def stored_fit(self, with_yours: bool) -> Fit:
+        with self._reading():
+            return unpacked(self._stored.tree["fits"][YOURS if with_yours else "views"], Fit)
 
     def weights(self, view: str) -> dict[str, Any]:
         with self._reading():

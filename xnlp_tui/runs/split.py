@@ -10,7 +10,8 @@ from xnlp_kernels.arrays import Float32, Int64
 from xnlp_store.format import Tree
 from xnlp_tui.analysis.results import Agreement
 from xnlp_tui.data.rows import Probabilities, Rows
-from xnlp_tui.labels import Labels
+from xnlp_tui.errors import XnlpError, listing
+from xnlp_tui.labels import Labels, as_spelt_in
 from xnlp_tui.runs.documents import packed, unpacked
 
 QUERIES = "queries"  # the name of rows that are not part of the run
@@ -42,6 +43,25 @@ class Split:
     @property
     def has_predictions(self) -> bool:
         return bool(self.rows.predicted.names or self.rows.probabilities)
+
+    @property
+    def has_all_predictions(self) -> bool:
+        return bool(self.rows.predicted.present.all() if self.rows.predicted.names else self.rows.probabilities)
+
+    def check_predictions(self) -> None:
+        rows = self.rows
+        if not self.has_predictions:
+            raise XnlpError(f"{rows.source} has no `predicted` or `prob_<label>` columns, which the view 'yours' needs")
+        if not self.has_all_predictions:
+            missing = listing(rows.numbers[~rows.predicted.present].tolist())
+            raise XnlpError(f"{rows.source} has no prediction in row {missing}; fill those in, or choose another --view")
+
+    def own_predictions(self, classes: Sequence[str]) -> Labels:
+        """The `predicted` column, or else the class of the highest probability."""
+        stated = self.rows.probabilities
+        if self.rows.predicted.names or not stated:
+            return self.rows.predicted
+        return Labels(as_spelt_in(stated.classes, classes), stated.values.argmax(axis=1))
 
     def take(self, places: Int64) -> "Split":
         """Some rows, with only their vectors."""

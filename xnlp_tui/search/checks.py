@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from xnlp_kernels.arrays import Bool, Float32
 from xnlp_tui.errors import XnlpError, listing
+from xnlp_tui.frames import as_array
 from xnlp_tui.limits import MOST_DIMENSIONS
 
 
@@ -21,7 +22,7 @@ def check_shape(shape: tuple[int, ...], dtype: np.dtype[np.generic], name: str) 
 
 def as_float32(given: ArrayLike, name: str) -> Float32:
     try:
-        array = np.asarray(given)
+        array = as_array(given)
     except ValueError:
         raise XnlpError(f"{name} must have rows of equal length") from None
     check_shape(array.shape, array.dtype, name)

@@ -18,7 +18,7 @@ from xnlp_tui.search.vectors import Vectors, metric_code
 # A task is one block of each. These sizes keep it under a tenth of a second, with its queries in the L2 cache.
 _BLOCK_BYTES, _BLOCK_ROWS = 64 << 20, 1 << 16
 _QUERY_BLOCK_BYTES, _QUERY_BLOCK_ROWS = 512 << 10, 256
-_KEPT_BYTES = 512 << 20  # packed blocks beyond this are packed anew for each search
+_KEPT_BYTES = 400 << 20  # packed blocks beyond this are packed anew for each search
 _BYTES_WORTH_A_THREAD = 2 << 20
 _FEWEST_DIMENSIONS_FOR_BYTES = 32
 
@@ -29,12 +29,8 @@ class _Task(NamedTuple):
     into: Nearest
 
 
-class Index:
-    def __init__(self, vectors: Vectors, classes: Int64, metric: str, block_rows: int | None = None) -> None:
-        self._vectors, self._classes, self._metric = vectors, classes, metric_code(metric)
-        self._blocks = slices(len(vectors), block_rows or min(_BLOCK_ROWS, _BLOCK_BYTES // (4 * vectors.width)))
-        self._packed: dict[int, References] = {}
-        self._in_bytes = SHAPE.add_bytes is not None and vectors.width >= _FEWEST_DIMENSIONS_FOR_BYTES
+class Searcher:
+    """What every back end offers. They differ only in how they fill the result, never in the result."""
 
     def search(
         self, queries: Vectors, k: int, *, leaders: int = 2, wanted: Int64 | None = None, left_out: Int64 | None = None
@@ -44,11 +40,40 @@ class Index:
         A query never finds its `left_out` row.
         """
         nothing = np.full(len(queries), NONE)
-        wanted, left_out = (nothing if given is None else given for given in (wanted, left_out))
+        nearest = Nearest.empty(nothing if wanted is None else wanted, k, leaders)
+        self.fill(queries, nothing if left_out is None else left_out, nearest)
+        return nearest
+
+    def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
+        raise NotImplementedError
+
+
+def reference_blocks(vectors: Vectors) -> list[slice]:
+    return slices(len(vectors), min(_BLOCK_ROWS, _BLOCK_BYTES // (4 * vectors.width)))
+
+
+def packed(vectors: Vectors, classes: Int64, metric: int, rows: slice, in_bytes: bool) -> References:
+    block = vectors[rows]
+    references = plan_references(metric, block.values, block.squared_norms, classes[rows], rows.start, in_bytes)
+    parts = shares(len(references.panels), math.ceil(block.values.nbytes / _BYTES_WORTH_A_THREAD))
+    run_all(pack_references, [references.part(panels) for panels in parts])
+    return references
+
+
+class Index(Searcher):
+    """On this machine's cores."""
+
+    def __init__(self, vectors: Vectors, classes: Int64, metric: str, threads: int | None = None) -> None:
+        self._vectors, self._classes, self._metric = vectors, classes, metric_code(metric)
+        self._blocks, self._threads = reference_blocks(vectors), threads or thread_count()
+        self._packed: dict[int, References] = {}
+        self._in_bytes = SHAPE.add_bytes is not None and vectors.width >= _FEWEST_DIMENSIONS_FOR_BYTES
+
+    def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
         query_blocks = self._query_blocks(len(queries))
         # With fewer blocks of queries than threads, each lane takes its own share of the references.
-        lane_count = min(thread_count() // len(query_blocks), self._vectors.values.nbytes // _BYTES_WORTH_A_THREAD)
-        lanes = [Nearest.empty(wanted, k, leaders) for _ in range(max(1, lane_count))]
+        lane_count = min(self._threads // len(query_blocks), self._vectors.values.nbytes // _BYTES_WORTH_A_THREAD)
+        lanes = [nearest, *(Nearest._make(map(np.copy, nearest)) for _ in range(lane_count - 1))]
 
         with progress("Searching", len(queries) * len(self._vectors)) as advance:
             for rows in self._blocks:
@@ -61,8 +86,7 @@ class Index:
                 while tasks:
                     tasks = self._run(tasks, self._pack(rows), queries, left_out, advance)
         for lane in lanes[1:]:
-            merge(lanes[0], lane)
-        return lanes[0]
+            merge(nearest, lane)
 
     def _run(
         self,
@@ -83,25 +107,21 @@ class Index:
             self._in_bytes = False
             return 0
 
-        return [task for task, pairs in zip(tasks, run_all(work, tasks, advance), strict=True) if not pairs]
+        done = run_all(work, tasks, advance, self._threads)
+        return [task for task, pairs in zip(tasks, done, strict=True) if not pairs]
 
     def _query_blocks(self, count: int) -> list[slice]:
         """Whole tiles, in a number of blocks that the threads share evenly."""
         most = min(_QUERY_BLOCK_ROWS, _QUERY_BLOCK_BYTES // (4 * self._vectors.width))
         blocks = math.ceil(count / most)
-        if blocks > thread_count():
-            blocks += -blocks % thread_count()
+        if blocks > self._threads:
+            blocks += -blocks % self._threads
         return slices(count, ROWS * math.ceil(count / blocks / ROWS))
 
     def _pack(self, rows: slice) -> References:
         references = self._packed.get(rows.start)
         if references is None or references.frame.in_bytes != self._in_bytes:
-            block = self._vectors[rows]
-            references = plan_references(
-                self._metric, block.values, block.squared_norms, self._classes[rows], rows.start, self._in_bytes
-            )
-            parts = shares(len(references.panels), math.ceil(block.values.nbytes / _BYTES_WORTH_A_THREAD))
-            run_all(pack_references, [references.part(panels) for panels in parts])
-            if rows.stop * 4 * block.width <= _KEPT_BYTES:
+            references = packed(self._vectors, self._classes, self._metric, rows, self._in_bytes)
+            if rows.stop * references.panels.nbytes <= _KEPT_BYTES * len(references.order):
                 self._packed[rows.start] = references
         return references

@@ -103,8 +103,9 @@ class HomeScreen(Page):
             return
         is_first, self._listed = self._listed is None, listed
         self.query_one("#welcome").display = not any(listed)
-        for table, columns, rows in zip(self.query(Table), (RUN_COLUMNS, JOB_COLUMNS), listed, strict=True):
-            table.display = any(listed)
-            table.show(columns, rows, keep_place=True)
+        runs, jobs = self.query(Table)
+        runs.display = jobs.display = any(listed)
+        runs.show(RUN_COLUMNS, listed[0], keep_place=True)
+        jobs.show(JOB_COLUMNS, listed[1], keep_place=True)
         if is_first or not self.focused:
             self.query_one("#runs" if listed[0] else "#jobs").focus()

@@ -11,10 +11,11 @@ from xnlp_tui.data.preview import Preview, preview
 from xnlp_tui.data.rows import Reading
 from xnlp_tui.data.text_file import check_encoding
 from xnlp_tui.errors import EXPECTED, XnlpError, describe
-from xnlp_tui.files import check_file
+from xnlp_tui.files import check_input
 from xnlp_tui.jobs.request import Request
 from xnlp_tui.models.options import ADVERSARIES, LOSSES, Options, settings_of
 from xnlp_tui.runs.recipe import Recipe
+from xnlp_tui.search.hardware import Hardware
 from xnlp_tui.tui.prompt import new_file, typed_path
 
 
@@ -88,7 +89,7 @@ def check_form(typed: Mapping[str, str], models: list[str]) -> Checked:
         recipe = Recipe.of_flags(model=models, **values)
         if is_import:
             recipe = replace(recipe, models=(), options=Options(metric=recipe.options.metric))
-        checked.request = Request(recipe, output, False, device)
+        checked.request = Request(recipe, output, False, Hardware(device))
     return checked
 
 
@@ -100,7 +101,7 @@ def _parsed(name: str, text: str, models: list[str], adversary: str) -> Any:
     if name == "output":
         new_file(text)
     elif name in FILES:
-        check_file(value)
+        check_input(value)
     elif name in ("epsilon", "epochs", "seed"):
         Options(**{name: value}, adversary=adversary if name == "epsilon" else None).for_models(models)
     elif name == "encoding":

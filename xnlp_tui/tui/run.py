@@ -16,7 +16,8 @@ from xnlp_tui.limits import check_k
 from xnlp_tui.render.text import label
 from xnlp_tui.runs.results import Results
 from xnlp_tui.runs.run import Run
-from xnlp_tui.runs.session import Search, Session
+from xnlp_tui.runs.search import Search
+from xnlp_tui.runs.session import Session
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs import Choice
 from xnlp_tui.tui.page import Page

@@ -15,12 +15,13 @@ from xnlp_tui.models.neural.cnn_objective import CnnObjective
 from xnlp_tui.models.neural.importance import weigh_tokens
 from xnlp_tui.models.neural.lstm import AttentionLstm
 from xnlp_tui.models.neural.lstm_objective import LstmObjective
-from xnlp_tui.models.neural.network import Network, find_device
+from xnlp_tui.models.neural.network import Network
 from xnlp_tui.models.neural.ragged import Ragged, reading_batches
 from xnlp_tui.models.neural.training import Numbered, Objective, seeded, train
 from xnlp_tui.models.neural.vocabulary import Vocabulary, starting_words
 from xnlp_tui.models.options import Options
 from xnlp_tui.models.protocol import Encoded, Examples, Weights
+from xnlp_tui.search.hardware import find_device
 from xnlp_tui.tokens import TokenWeights, token_spans, tokens_of
 
 _NETWORKS: dict[str, type[TextCnn | AttentionLstm]] = {"cnn": TextCnn, "lstm": AttentionLstm}

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from xnlp_tui.errors import XnlpError
 from xnlp_tui.models.neural.ragged import PADDING, Ragged, reading_batches
 from xnlp_tui.models.protocol import Encoded
 
@@ -44,15 +43,3 @@ class Network(nn.Module):
         vectors = torch.cat([output.vectors for output in outputs]).float().cpu().numpy()[order]
         logits = [output.logits for output in outputs if output.logits is not None]
         return Encoded(vectors, torch.cat(logits).float().cpu().numpy()[order] if logits else None)
-
-
-def find_device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-    except RuntimeError:
-        device = None
-    if device is None or device.type not in ("cpu", "cuda"):
-        raise XnlpError(f"there is no device {name!r}; choose cpu, cuda or cuda:N")
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise XnlpError(f"torch {torch.__version__} sees no GPU {name!r} on this machine; use --device cpu")
-    return device

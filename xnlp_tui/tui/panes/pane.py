@@ -12,7 +12,8 @@ from xnlp_tui.jobs.request import Request
 from xnlp_tui.runs.explanation import explanation_of
 from xnlp_tui.runs.results import Results
 from xnlp_tui.runs.selection import Selection
-from xnlp_tui.runs.session import Search, Session
+from xnlp_tui.runs.search import Search
+from xnlp_tui.runs.session import Session
 from xnlp_tui.tui.widgets.explanation import ExplanationDialog
 
 StartJob = Callable[[Request, Callable[[Path], None] | None], None]  # and what to do with its run

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
+from xnlp_tui.runs.explaining import explain_text
 from xnlp_tui.tui import work
 from xnlp_tui.tui.panes.pane import Pane
 from xnlp_tui.tui.widgets.explanation import ExplanationView
@@ -42,6 +43,6 @@ class TryPane(Pane):
         self._explain(message.value)
 
     def _explain(self, text: str) -> None:
-        view, explain = self.query_one(ExplanationView), self.context.session.explain_text
+        view, explain = self.query_one(ExplanationView), partial(explain_text, self.context.session)
         search = replace(self.context.search, view=self.context.results.space)  # nobody has predicted a new text yet
         work.start(self, "Explaining", partial(explain, text, search), view.show, partial(view.show, None))

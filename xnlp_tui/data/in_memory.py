@@ -1,0 +1,52 @@
+"""Data from Python, as a file named by its contents. From there on it is read, cached and cited like any other."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from xnlp_store.atomic import scratch_folder
+from xnlp_tui.data.writing import plain_value
+from xnlp_tui.errors import XnlpError
+from xnlp_tui.files import File, file_hash
+from xnlp_tui.frames import as_array
+from xnlp_tui.home import home
+
+# A path; a data frame, a Hugging Face dataset or a mapping of columns; or a sequence of texts, vectors or records.
+Data = File | Mapping[str, Any] | Iterable[Any]
+
+
+def as_file(data: Data) -> Path:
+    if isinstance(data, str | os.PathLike):
+        return Path(data)
+    with scratch_folder(home("inputs")) as scratch:
+        with (path := scratch / "rows").open("w") as file:
+            file.writelines(json.dumps(record, default=plain_value) + "\n" for record in _records(data))
+        return path.replace(home("inputs", f"data.{file_hash(path)[:16]}.jsonl"))
+
+
+def _records(data: Any) -> Iterator[Any]:
+    if not isinstance(data, Iterable):
+        raise XnlpError(f"give a path, a data frame, or a sequence of texts, not {type(data).__name__}")
+    given: Any = data
+    names = list(given) if isinstance(given, Mapping) else getattr(given, "column_names", getattr(given, "columns", None))
+    if names is None:
+        rows = as_array(given) if hasattr(given, "shape") else given
+        return (row if isinstance(row, Mapping) else {"vector" if _is_vector(row) else "text": row} for row in rows)
+    columns = {str(name): _column(given, name) for name in names}
+    if len(lengths := {len(column) for column in columns.values()}) > 1:
+        raise XnlpError(f"the columns differ in length, from {min(lengths):,} to {max(lengths):,} rows")
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def _column(data: Any, name: Any) -> list[Any]:
+    column, feature = data[name], data.features.get(name) if hasattr(data, "column_names") and hasattr(data, "features") else None
+    values = list(column.to_pylist() if hasattr(column, "to_pylist") else column)
+    if classes := getattr(feature, "names", None):
+        return [classes[code] if code in range(len(classes)) else None for code in values]
+    return [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
+
+
+def _is_vector(row: Any) -> bool:
+    return hasattr(row, "__len__") and not isinstance(row, str | bytes)

@@ -1,0 +1,103 @@
+"""The float32 screen as torch's matrix product. Its survivors get their exact distances on the CPU."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from xnlp_kernels.arrays import Int64
+from xnlp_kernels.nearest import Nearest
+from xnlp_kernels.scan import settle_pairs
+from xnlp_kernels.screen import Queries, References, highs_of_distances, pack_queries
+from xnlp_kernels.tile import BIAS, ERROR, MARGIN
+from xnlp_tui.events import progress
+from xnlp_tui.search.index import Searcher, packed, reference_blocks
+from xnlp_tui.search.threads import slices
+from xnlp_tui.search.vectors import Vectors, metric_code
+
+_PAIRS_AT_ONCE = 1 << 25  # they take about 30 bytes each
+
+
+class _Block(NamedTuple):
+    """On the device, by position."""
+
+    vectors: Tensor  # (references, depth)
+    terms: Tensor  # (references, TERMS)
+    rows: Tensor
+    groups: Tensor  # each one's place among `classes`
+    classes: Tensor
+
+
+class GpuIndex(Searcher):
+    def __init__(self, vectors: Vectors, classes: Int64, metric: str, device: torch.device) -> None:
+        self._vectors, self._classes, self._metric, self._device = vectors, classes, metric_code(metric), device
+
+    def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
+        with progress("Searching", len(queries) * len(self._vectors)) as advance, _full_float32():
+            for rows in reference_blocks(self._vectors):
+                references = packed(self._vectors, self._classes, self._metric, rows, in_bytes=False)
+                block = self._sent(references)
+                for some in slices(len(queries), math.ceil(_PAIRS_AT_ONCE / len(references.order))):
+                    asked, found = queries[some], nearest.part(some)
+                    framed = pack_queries(references.frame, asked.values, asked.squared_norms, left_out[some])
+                    known = highs_of_distances(references.frame, framed, found)
+                    settle_pairs(references, framed, self._survivors(block, framed, known), found)
+                    advance(len(asked) * len(references.order))
+
+    def _sent(self, references: References) -> _Block:
+        classes, groups = np.unique(references.classes, return_inverse=True)
+        vectors, terms = (_rows_of(panels, len(groups)) for panels in (references.panels, references.terms))
+        return _Block._make(map(self._tensor, (vectors, terms, references.first_row + references.order, groups, classes)))
+
+    def _survivors(self, block: _Block, queries: Queries, known: Nearest) -> Int64:
+        """(pairs, 2): each query with the positions whose low is under a high that they would have to beat."""
+        count, (k, leaders) = len(queries.vectors), (known.rows.shape[1], known.leader_rows.shape[1])
+        norms, slacks = (self._tensor(values[:count, None]) for values in (queries.norms, queries.slacks))
+        lows = self._tensor(_rows_of(queries.panels, count)) @ block.vectors.T
+        lows = (lows + (block.terms[:, BIAS] + norms * block.terms[:, ERROR])).double()
+        highs = lows + 2 * (block.terms[:, MARGIN].double() - norms.double() * block.terms[:, ERROR].double() + slacks)
+        is_left_out = block.rows == self._tensor(queries.left_out[:, None])
+        highs.masked_fill_(is_left_out, torch.inf)
+
+        # A ceiling from this block alone holds, and so does one from the earlier blocks alone.
+        best = torch.full((count, len(block.classes)), torch.inf, dtype=highs.dtype, device=self._device)
+        best.scatter_reduce_(1, block.groups.expand_as(highs), highs, "amin")
+        neighbours = _nth_lowest(highs, k).minimum(self._tensor(known.distances[:, -1:]))
+        leading = _nth_lowest(best, leaders).minimum(self._tensor(known.leader_distances[:, -1:]))
+        is_wanted = block.classes == self._tensor(known.wanted_classes[:, None])
+        wanted = torch.where(is_wanted, self._tensor(known.wanted_distances[:, None]), -torch.inf)
+        ceilings = neighbours.maximum(best.minimum(leading.maximum(wanted)))
+        return np.ascontiguousarray(((lows <= ceilings[:, block.groups]) & ~is_left_out).nonzero().cpu().numpy())
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.tensor(array, device=self._device)
+
+
+def _rows_of(panels: NDArray[Any], count: int) -> NDArray[Any]:
+    return panels.transpose(0, 2, 1).reshape(-1, panels.shape[1])[:count]
+
+
+def _nth_lowest(values: Tensor, place: int) -> Tensor:
+    if place > values.shape[1]:
+        return torch.full_like(values[:, :1], torch.inf)
+    return values.topk(place, largest=False).values[:, -1:]
+
+
+@contextmanager
+def _full_float32() -> Iterator[None]:
+    """The bound holds for float32 products summed in any order, but not for TF32 or bfloat16."""
+    backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.mkldnn.matmul]  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    try:
+        for backend in backends:
+            backend.fp32_precision = "ieee"
+        with torch.autocast("cuda", enabled=False), torch.autocast("cpu", enabled=False):
+            yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision

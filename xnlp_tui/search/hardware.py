@@ -1,0 +1,61 @@
+"""Where the work runs: on this machine's cores, on its GPU, or on a Dask cluster. Importing this loads nothing heavy."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from xnlp_kernels.arrays import Int64
+from xnlp_tui.errors import XnlpError, require
+
+if TYPE_CHECKING:
+    import torch
+
+    from xnlp_tui.search.index import Searcher
+    from xnlp_tui.search.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Models run on the device. So do searches, unless there is a scheduler."""
+
+    device: str = "cpu"
+    scheduler: str | None = None
+
+    def check(self) -> None:
+        if self.device != "cpu":
+            find_device(self.device)
+        if self.scheduler is not None:
+            require("distributed", "cluster", "--scheduler")
+            from xnlp_tui.search.cluster import connected
+
+            with connected(self.scheduler):
+                pass
+
+    def index(self, vectors: "Vectors", classes: Int64, metric: str) -> "Searcher":
+        if self.scheduler is not None:
+            from xnlp_tui.search.cluster import ClusterIndex
+
+            return ClusterIndex(vectors, classes, metric, self.scheduler)
+        if self.device != "cpu":
+            from xnlp_tui.search.gpu import GpuIndex
+
+            return GpuIndex(vectors, classes, metric, find_device(self.device))
+        from xnlp_tui.search.index import Index
+
+        return Index(vectors, classes, metric)
+
+
+LOCAL = Hardware()
+
+
+def find_device(name: str) -> "torch.device":
+    import torch
+
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        device = None
+    if device is None or device.type not in ("cpu", "cuda"):
+        raise XnlpError(f"there is no device {name!r}; choose cpu, cuda or cuda:N")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise XnlpError(f"torch {torch.__version__} sees no GPU {name!r} on this machine; use --device cpu")
+    return device
