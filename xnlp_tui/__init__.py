@@ -9,10 +9,21 @@ from typing import TYPE_CHECKING
 from xnlp_tui.version import VERSION
 
 if TYPE_CHECKING:
+    from xnlp_tui.analysis.findings import Finding
+    from xnlp_tui.analysis.policy import Policy
     from xnlp_tui.analysis.reference import Reference, Scores
     from xnlp_tui.analysis.results import Evaluation
     from xnlp_tui.errors import XnlpError
-    from xnlp_tui.runs.api import evaluate, explain, import_vectors, score_rows, train
+    from xnlp_tui.runs.api import (
+        apply_decisions,
+        audit,
+        calibrate,
+        evaluate,
+        explain,
+        import_vectors,
+        score_rows,
+        train,
+    )
     from xnlp_tui.runs.explanation import Explanation
     from xnlp_tui.runs.run import Run, open_run
     from xnlp_tui.search.pairwise import pairwise_distances
@@ -22,10 +33,15 @@ __version__ = VERSION
 __all__ = [
     "Evaluation",
     "Explanation",
+    "Finding",
+    "Policy",
     "Reference",
     "Run",
     "Scores",
     "XnlpError",
+    "apply_decisions",
+    "audit",
+    "calibrate",
     "evaluate",
     "explain",
     "import_vectors",
@@ -39,6 +55,8 @@ __all__ = [
 _MODULES = {
     "Evaluation": "analysis.results",
     "Explanation": "runs.explanation",
+    "Finding": "analysis.findings",
+    "Policy": "analysis.policy",
     "Reference": "analysis.reference",
     "Run": "runs.run",
     "Scores": "analysis.reference",

@@ -26,7 +26,9 @@ def _only_member(file: IO[bytes]) -> IO[bytes]:
     with zipfile.ZipFile(file) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
         if len(names) != 1:
-            raise XnlpError(f"{file.name} holds {len(names)} files, not one ({listing(names)}); unpack the one that you need")
+            raise XnlpError(
+                f"{file.name} holds {len(names)} files, not one ({listing(names)}); unpack the one that you need"
+            )
         return archive.open(names[0])
 
 
@@ -75,7 +77,9 @@ def content_suffix(path: Path) -> str:
 
 def files_in(folder: Path) -> list[Path]:
     """At any depth, but for hidden ones."""
-    paths = (path for path in folder.rglob("*") if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    paths = (
+        path for path in folder.rglob("*") if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
     return sorted(path for path in paths if path.is_file())
 
 

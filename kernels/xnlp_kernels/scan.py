@@ -87,7 +87,9 @@ def _drop_outdone(state: _Scan, query: int) -> None:
 def _offer_exactly(references: References, queries: Queries, query: int, position: int, nearest: Nearest) -> None:
     index = references.order[position]
     vector, other = queries.vectors[query], references.vectors[index]
-    exact = distance(references.frame.metric, vector, other, queries.squared_norms[query], references.squared_norms[index])
+    exact = distance(
+        references.frame.metric, vector, other, queries.squared_norms[query], references.squared_norms[index]
+    )
     offer(nearest, query, exact, references.first_row + index, references.classes[position])
 
 

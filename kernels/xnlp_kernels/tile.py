@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
+from xnlp_kernels.cpu import tile_for
 from xnlp_kernels.simd import F32, I8, I32, I64, call, native, prefetch, splat, vector_at
 
 # The rows of a panel's terms, each with a value for each column.
@@ -46,13 +47,13 @@ class Shape(NamedTuple):
 
 def _shape_for_cpu() -> Shape:
     triple, _, features = cpu_target.target_context.codegen().magic_tuple()
-    if "+avx512vnni" in features.split(","):
-        return Shape("avx512-vnni", 8, 3, 16, _add_vnni)
-    if "+avx512f" in features.split(","):
-        return Shape("avx512", 8, 3, 16)
-    if "+avx2" in features.split(","):
-        return Shape("avx2", 5, 2, 8, _add_avx2, 63)
-    return Shape("portable", 6, 4 if triple.startswith(("aarch64", "arm64")) else 2, 4)
+    shapes = [
+        Shape("avx512-vnni", 8, 3, 16, _add_vnni),
+        Shape("avx512", 8, 3, 16),
+        Shape("avx2", 5, 2, 8, _add_avx2, 63),
+        Shape("portable", 6, 4 if triple.startswith(("aarch64", "arm64")) else 2, 4),
+    ]
+    return next(shape for shape in shapes if shape.name == tile_for(features))
 
 
 SHAPE = _shape_for_cpu()

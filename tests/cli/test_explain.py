@@ -11,6 +11,7 @@ def test_a_row_is_explained_as_it_is_scored(xnlp, text_run, flags):
     explained = xnlp("explain", text_run, *flags, "--row", scored["row"], "--format", "json").json
     for found in *explained["neighbours"], explained["rival"]:
         assert found.pop("text") == corpus()[found["row"]][0]
+    del scored["novelty"]
     assert explained | scored == explained
     ally, rival = explained["ally"], explained["rival"]
     assert ally["label"] == explained["predicted"] != rival["label"]

@@ -182,7 +182,7 @@ REFUSED = {
     "cut.csv.gz": (SAME["clean.CSV.gz"][:-20], "damaged or cut short"),
     "cut.jsonl": (LINES[:-9], "line 32 is not valid JSON"),
     "cut.json": (SAME["array.json"][:-9], "is not valid JSON"),
-    "deep.jsonl": ('{"text": ' + "[" * 100_000, "nested too deeply"),
+    "deep.jsonl": ('{"text": ' + "[" * 100_000, "nested past the limit"),
     "numbers.jsonl": ("1\n2\n", "line 1 is not a JSON object"),
     "several.jsonl": ('{"text": "x", "label": ["a", "b"]}', "multi-label"),
     "several.csv": ("text,label\nx,\"['a', 'b']\"\n", "multi-label"),

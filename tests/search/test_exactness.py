@@ -73,7 +73,8 @@ def test_blocks_and_lanes_merge_to_the_same_result(geometry, metric, monkeypatch
     whole = index.Index(vectors, labels, metric).search(asked, 5, leaders=3, wanted=wanted)
     monkeypatch.setattr(index, "_BYTES_WORTH_A_THREAD", 1)
     monkeypatch.setattr(index, "thread_count", lambda: 64)
-    parts = index.Index(vectors, labels, metric, block_rows=101).search(asked, 5, leaders=3, wanted=wanted)
+    monkeypatch.setattr(index, "_BLOCK_ROWS", 101)
+    parts = index.Index(vectors, labels, metric).search(asked, 5, leaders=3, wanted=wanted)
     np.testing.assert_equal(tuple(parts), tuple(whole))
     matrix = naive.distances(queries, references, metric)
     leaders = np.sort([matrix[:, labels == label].min(axis=1) for label in np.unique(labels)], axis=0).T

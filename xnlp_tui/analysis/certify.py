@@ -50,7 +50,9 @@ def certify(confidence: Float64, wrong: Bool, in_scope: Bool, grid: Float64, max
     while stop < len(grid) and _passes(errors[stop], accepted[stop], max_error, delta):
         stop += 1
     if stop == start:
-        raise XnlpError(f"no threshold certifies {goal}: {_why_not(int(errors[start]), int(accepted[start]), len(wrong), max_error, delta)}")
+        raise XnlpError(
+            f"no threshold certifies {goal}: {_why_not(int(errors[start]), int(accepted[start]), len(wrong), max_error, delta)}"
+        )
     return float(grid[stop - 1])
 
 
@@ -63,5 +65,7 @@ def _why_not(errors: int, accepted: int, rows: int, max_error: float, delta: flo
     looser = f"they support --max-error {np.ceil(1000 * error_bound(errors, accepted, delta)) / 1000:g}"
     if errors >= 0.99 * max_error * accepted:
         return f"{found}; {looser}"
-    enough = bisect_left(range(_MOST_ROWS), True, accepted, key=lambda count: _passes(errors / accepted * count, count, max_error, delta))
+    enough = bisect_left(
+        range(_MOST_ROWS), True, accepted, key=lambda count: _passes(errors / accepted * count, count, max_error, delta)
+    )
     return f"{found}; {looser}, and at that rate about {round(enough * rows / accepted):,} labelled rows would do"

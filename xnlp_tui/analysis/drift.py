@@ -35,7 +35,11 @@ class DriftWatch:
 
     def finish(self) -> None:
         """A window of a file that is sorted by class is no sample of it, so such windows are tested together."""
-        rest = np.concatenate([*self._grouped, self._recent]) if self._grouped else np.append(self._last, self._recent)[-WINDOW:]
+        rest = (
+            np.concatenate([*self._grouped, self._recent])
+            if self._grouped
+            else np.append(self._last, self._recent)[-WINDOW:]
+        )
         if len(rest):
             self._test(rest, LEVEL / (self._tests + 1), self._seen + len(self._recent))
 

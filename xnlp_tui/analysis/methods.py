@@ -22,8 +22,12 @@ def fit_on_dev(evidence: Evidence, truth: Labels, unfitted: Fit) -> Fit:
     }
     weights = fit_weights(evidence.signals(), truth.codes, evidence.classes)
     top_logits = fuse(evidence.signals(), weights, evidence.count, evidence.classes).top_logit
-    standards = [Standard(float(each.mean()), float(each.std()) or 1.0) for each in (_nearest(evidence, unfitted), top_logits)]
-    fit = replace(unfitted, inverse_temperatures=temperatures, weights=weights, distance=standards[0], logit=standards[1])
+    standards = [
+        Standard(float(each.mean()), float(each.std()) or 1.0) for each in (_nearest(evidence, unfitted), top_logits)
+    ]
+    fit = replace(
+        unfitted, inverse_temperatures=temperatures, weights=weights, distance=standards[0], logit=standards[1]
+    )
     areas = {name: measure(name, method, truth).aurc or 0 for name, method in judge(evidence, fit).methods.items()}
     return replace(fit, chosen=min(areas, key=lambda name: (areas[name], name != unfitted.chosen)))
 
@@ -39,12 +43,16 @@ def judge(evidence: Evidence, fit: Fit) -> Judged:
             predicted = classifier.scored.predicted
             methods[f"{view}/classifier-trust"] = Confident(predicted, classifier.scored.trust)
             if classifier.scores is not None:
-                methods[f"{view}/probability"] = Confident(predicted, _probability(classifier, fit.inverse_temperatures.get(view, 1.0)))
+                methods[f"{view}/probability"] = Confident(
+                    predicted, _probability(classifier, fit.inverse_temperatures.get(view, 1.0))
+                )
     novelty = _nearest(evidence, fit)
     if fit.weights:
         fused = fuse(evidence.signals(), fit.weights, evidence.count, evidence.classes)
         methods[FUSION] = Confident(fused.predicted, fused.probability)
-        novelty = ((novelty - fit.distance.mean) / fit.distance.spread - (fused.top_logit - fit.logit.mean) / fit.logit.spread) / 2
+        novelty = (
+            (novelty - fit.distance.mean) / fit.distance.spread - (fused.top_logit - fit.logit.mean) / fit.logit.spread
+        ) / 2
     return Judged(methods, novelty)
 
 

@@ -67,7 +67,11 @@ def _fit(design: Float32, labels: Int64, classes: int, penalties: Float64, noise
         errors[own] -= 1
         errors *= (clean / (clean + noise / classes))[:, None]
         pull = penalties[:, None] * weights
-        return (pull * weights).sum() / 2 - np.log(clean + noise / classes).sum(dtype=np.float64), (design.T @ errors + pull).ravel()
+        return (pull * weights).sum() / 2 - np.log(clean + noise / classes).sum(dtype=np.float64), (
+            design.T @ errors + pull
+        ).ravel()
 
-    found = minimize(loss, np.zeros(design.shape[1] * classes), jac=True, method="L-BFGS-B", options={"maxiter": _STEPS, "maxcor": 5})
+    found = minimize(
+        loss, np.zeros(design.shape[1] * classes), jac=True, method="L-BFGS-B", options={"maxiter": _STEPS, "maxcor": 5}
+    )
     return np.asarray(found.x, np.float32).reshape(-1, classes)

@@ -50,7 +50,15 @@ class Scores:
 class Reference:
     """Labelled vectors to score queries against. Float32 input is used in place, so do not change it afterwards."""
 
-    def __init__(self, vectors: ArrayLike, labels: ArrayLike, metric: str = "cos", *, device: str = "cpu", scheduler: str | None = None) -> None:
+    def __init__(
+        self,
+        vectors: ArrayLike,
+        labels: ArrayLike,
+        metric: str = "cos",
+        *,
+        device: str = "cpu",
+        scheduler: str | None = None,
+    ) -> None:
         (hardware := Hardware(device, scheduler)).check()
         references = Vectors.checked(vectors, "vectors")
         self._given_labels, self._labels = _column(labels, "labels", len(references), "vectors")

@@ -11,14 +11,15 @@ def demo() -> None:
 
     It learns to tell which installed Python package a docstring comes from. Nothing is downloaded.
     """
-    from xnlp_tui.runs.api import results_for
+    from xnlp_tui.runs.asking import ask
     from xnlp_tui.runs.demo import make_demo
 
     run = make_demo()
     notice("the task is to tell which installed package a docstring comes from")
-    results = results_for(run, None)
+    results = ask(run, None).results()
     print_report(results, "table")
     doubtful = results.split.rows.numbers[results.least_trusted[0]]
     suggest("\nWhy the least trusted", "explain", run.path, "--row", doubtful)
     suggest("A text of your own", "explain", run.path, "--text", "Fit a forest of decision trees")
+    suggest("Browse it all", "tui", run.path)
     suggest("Your own data", "score", "train.csv", "test.csv")

@@ -32,7 +32,9 @@ def output_format(*names: str) -> Callable[[Verb], Verb]:
     return click.option("--format", "form", type=choice("table", *names), default="table", help="How to print results.")
 
 
-device = click.option("--device", default="cpu", metavar="NAME", help="Where a neural model runs: cpu, cuda or cuda:N.")
+device = click.option("--device", default="cpu", metavar="NAME", help="For models and searches: cpu, cuda or cuda:N.")
+
+hardware = together(device, click.option("--scheduler", metavar="ADDRESS", help="Search on this Dask cluster."))
 
 data_folder = click.option(
     "--data", type=FILE, metavar="FOLDER", help="Holds each corpus in a folder of its name.  [default: $XNLP_HOME/data]"
@@ -45,18 +47,21 @@ reading = together(
     click.option("--encoding", metavar="NAME", help="The files' encoding.  [default: detected]"),
 )
 
+searching = together(
+    click.option("--metric", type=choice(*METRICS), help="The distance.  [default: the run's own]"),
+    click.option("-k", type=click.IntRange(min=1), metavar="N", help=f"Neighbours.  [default: {DEFAULT_K}]"),
+)
+
 scoring = together(
     click.argument("run", type=FILE),
     click.argument("queries", type=FILE, required=False),
-    click.option("--metric", type=choice(*METRICS), help="The distance.  [default: the run's own]"),
-    click.option(
-        "-k", type=click.IntRange(min=1), default=DEFAULT_K, metavar="N", show_default=True, help="Neighbours."
-    ),
+    searching,
+    click.option("--hubness", type=choice("csls"), help="Reorder the neighbours to reduce hubs."),
     click.option("--view", metavar="NAME", help="A model of the run, or `yours`.  [default: yours, else the first]"),
     click.option("--split", type=choice(*SPLITS), help="The run's own rows to score.  [default: test, dev or train]"),
     click.option("--force", is_flag=True, help="Make a labelled file's run anew, though it is cached."),
     reading,
-    device,
+    hardware,
 )
 
 making = together(

@@ -9,6 +9,7 @@ from xnlp_tui.cli.info import announce
 @click.command("import")
 @flags.making
 @flags.reading
+@flags.hardware
 @flags.output_format("json")
 def import_(form: str, **options: Any) -> None:
     """Keep your own vectors as a run.

@@ -33,6 +33,10 @@ def info(run: Path | None, verify: bool, form: str) -> None:
         show(run_list(summaries))
     else:
         suggest("There are no runs yet. To make one", "demo")
+    if form == "table":
+        from xnlp_kernels.cpu import expected_tile
+
+        print(f"\nOn this machine, searches use the {expected_tile()} tile.")
 
 
 def describe_run(run: Run, form: str) -> None:

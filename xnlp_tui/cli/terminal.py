@@ -55,7 +55,7 @@ def suggest(purpose: str, *words: object) -> None:
     """A command to copy."""
     command = inert(shlex.join(["xnlp", *map(str, words)]))
     sys.stdout.flush()
-    console(stderr=True).print(Text.assemble((f"{purpose}: ", "dim"), command), soft_wrap=True)
+    console(stderr=True).print(inert(f"{purpose}: ", "dim") + command, soft_wrap=True)
 
 
 def _say(screen: Console, kind: str, style: str, message: str) -> None:

@@ -7,11 +7,18 @@ from xnlp_tui.cli import flags
 from xnlp_tui.cli.info import announce
 from xnlp_tui.cli.terminal import show_json, suggest
 from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS
+from xnlp_tui.search.hardware import Hardware
 
 
 @click.command()
 @flags.making
-@click.option("--model", multiple=True, metavar="|".join(MODELS), help="Repeat it for more views.  [default: ngram]")
+@click.option("--dev-from", type=flags.FILE, metavar="RUN", help="Set the same texts aside as that run did.")
+@click.option(
+    "--model",
+    multiple=True,
+    metavar="NAME",
+    help=f"{', '.join(MODELS)}, a hub's name or a folder. Repeat it for more views.  [default: ngram]",
+)
 @click.option(
     "--loss", type=flags.choice(*LOSSES), help="cnn: cross-entropy, or triplets under --metric.  [default: ce]"
 )
@@ -23,10 +30,12 @@ from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS
 @click.option("--epochs", type=click.IntRange(min=1), metavar="N", help="At most.  [default: cnn 40, lstm 8]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For the dev split and the training.")
 @click.option("--detach", is_flag=True, help="Train in the background, and print the job's number.")
-@flags.device
+@flags.hardware
 @flags.reading
 @flags.output_format("json")
-def train(output: Path | None, force: bool, device: str, detach: bool, form: str, **options: Any) -> None:
+def train(
+    output: Path | None, force: bool, device: str, scheduler: str | None, detach: bool, form: str, **options: Any
+) -> None:
     """Train models on labelled texts, and keep them as a run.
 
     Without --dev, a tenth of each class is set aside as dev. An interrupted training resumes from its last epoch when
@@ -34,16 +43,15 @@ def train(output: Path | None, force: bool, device: str, detach: bool, form: str
     """
     from xnlp_tui.jobs.job import submit
     from xnlp_tui.jobs.request import Request
-    from xnlp_tui.models.catalogue import check_device
     from xnlp_tui.runs.making import make_run
     from xnlp_tui.runs.recipe import Recipe
 
-    recipe = Recipe.of_flags(**options)
+    recipe, hardware = Recipe.of_flags(**options), Hardware(device, scheduler)
     if not detach:
-        announce(make_run(recipe, output, force, device), form)
+        announce(make_run(recipe, output, force, hardware), form)
         return
-    check_device(device)
-    job = submit(Request(recipe, output, force, device))
+    hardware.check()
+    job = submit(Request(recipe, output, force, hardware))
     if form == "table":
         print(job.id)
         suggest(f"Job {job.id} has started. To follow it", "jobs", "log", job.id)

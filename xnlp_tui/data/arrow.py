@@ -26,7 +26,9 @@ def read_arrow(paths: Sequence[Path]) -> Table:
                     if headings not in ([], schema.names):
                         raise XnlpError(f"{path} has other columns than the files before it")
                     headings[:], classes = schema.names, _class_names(schema)
-                    columns = [_cells(column, classes.get(name)) for name, column in zip(headings, batch.columns, strict=True)]
+                    columns = [
+                        _cells(column, classes.get(name)) for name, column in zip(headings, batch.columns, strict=True)
+                    ]
                     yield from (Record(count + row, cells) for row, cells in enumerate(zip(*columns, strict=True)))
                     count += len(batch)
             except (pa.ArrowException, OSError, ValueError) as error:
@@ -43,7 +45,10 @@ def _batches(path: Path) -> Iterator[tuple[Any, Any]]:
         if path.suffix.lower() in (".arrow", ".feather"):
             whole = pa.ipc.open_file(file) if magic == b"ARROW1" else None
             for batch in map(whole.get_batch, range(whole.num_record_batches)) if whole else pa.ipc.open_stream(file):
-                yield from ((batch.schema, batch[start : start + _ROWS_AT_ONCE]) for start in range(0, len(batch), _ROWS_AT_ONCE))
+                yield from (
+                    (batch.schema, batch[start : start + _ROWS_AT_ONCE])
+                    for start in range(0, len(batch), _ROWS_AT_ONCE)
+                )
             return
         reader = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         for number in range(reader.num_row_groups):
@@ -54,7 +59,11 @@ def _batches(path: Path) -> Iterator[tuple[Any, Any]]:
 
 def _class_names(schema: Any) -> dict[str, list[str]]:
     features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
-    return {name: each["names"] for name, each in features.items() if isinstance(each, dict) and each.get("_type") == "ClassLabel" and each.get("names")}
+    return {
+        name: each["names"]
+        for name, each in features.items()
+        if isinstance(each, dict) and each.get("_type") == "ClassLabel" and each.get("names")
+    }
 
 
 def _cells(column: Any, classes: list[str] | None) -> Sequence[Any]:

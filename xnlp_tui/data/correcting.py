@@ -20,7 +20,9 @@ Changes = Mapping[int, str | None]  # by row: its new label, or None to drop it
 
 def write_corrected(source: Path, reading: Reading, classes: set[str] | None, changes: Changes, output: Path) -> None:
     if is_npz(source) != is_npz(output):
-        raise XnlpError(f"a copy of {source.name} must {'' if is_npz(source) else 'not '}be an .npz file; rename {output}")
+        raise XnlpError(
+            f"a copy of {source.name} must {'' if is_npz(source) else 'not '}be an .npz file; rename {output}"
+        )
     if is_npz(source):
         _correct_npz(source, changes, output)
         return

@@ -17,7 +17,9 @@ def is_fasttext(opening: str) -> bool:
 
 def read_fasttext(lines: Iterator[str]) -> Table:
     rows = (
-        Record(number, [_LABEL.sub("", line).strip(), labels if len(labels := _LABEL.findall(line)) != 1 else labels[0]])
+        Record(
+            number, [_LABEL.sub("", line).strip(), labels if len(labels := _LABEL.findall(line)) != 1 else labels[0]]
+        )
         for number, line in enumerate(lines, 1)
         if line.strip()
     )

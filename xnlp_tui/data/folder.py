@@ -16,8 +16,15 @@ _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".npz", ".h5", ".parquet"
 
 def read_folder(folder: Path, encoding: str | None) -> Table:
     files = [path.relative_to(folder) for path in files_in(folder)]
-    if shards := [path for path in files if path.suffix in (".parquet", ".arrow") and not path.name.startswith("cache-")]:
-        parts = sorted({str(path.parent / re.sub(r"[\d_.-].*", "", path.name) if len(path.parts) == 1 else path.parent) for path in shards})
+    if shards := [
+        path for path in files if path.suffix in (".parquet", ".arrow") and not path.name.startswith("cache-")
+    ]:
+        parts = sorted(
+            {
+                str(path.parent / re.sub(r"[\d_.-].*", "", path.name) if len(path.parts) == 1 else path.parent)
+                for path in shards
+            }
+        )
         if len(parts) > 1:
             raise XnlpError(f"{folder} holds several splits ({listing(parts)}); give the folder or the file of one")
         from xnlp_tui.data.arrow import read_arrow

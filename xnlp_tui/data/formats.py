@@ -17,7 +17,13 @@ from xnlp_tui.errors import XnlpError
 from xnlp_tui.files import content_suffix
 
 ARROW_SUFFIXES, JSON_SUFFIXES = (".parquet", ".pq", ".arrow", ".feather"), (".json", ".jsonl", ".ndjson")
-_UNREAD = {".xls": ".xlsx or CSV", ".ods": ".xlsx or CSV", ".numbers": ".xlsx or CSV", ".npy": ".npz", ".pkl": "Parquet"}
+_UNREAD = {
+    ".xls": ".xlsx or CSV",
+    ".ods": ".xlsx or CSV",
+    ".numbers": ".xlsx or CSV",
+    ".npy": ".npz",
+    ".pkl": "Parquet",
+}
 
 
 @contextmanager
@@ -56,4 +62,6 @@ def _open_text(file: TextFile, named: set[str]) -> Iterator[Table]:
     elif is_fasttext(opening.removeprefix("\ufeff")):
         yield read_fasttext(file.lines())
     else:
-        yield read_delimited(file, named)._replace(encoding="utf-8-sig" if opening.startswith("\ufeff") else file.encoding)
+        yield read_delimited(file, named)._replace(
+            encoding="utf-8-sig" if opening.startswith("\ufeff") else file.encoding
+        )

@@ -30,7 +30,9 @@ def _records(data: Any) -> Iterator[Any]:
     if not isinstance(data, Iterable):
         raise XnlpError(f"give a path, a data frame, or a sequence of texts, not {type(data).__name__}")
     given: Any = data
-    names = list(given) if isinstance(given, Mapping) else getattr(given, "column_names", getattr(given, "columns", None))
+    names = (
+        list(given) if isinstance(given, Mapping) else getattr(given, "column_names", getattr(given, "columns", None))
+    )
     if names is None:
         rows = as_array(given) if hasattr(given, "shape") else given
         return (row if isinstance(row, Mapping) else {"vector" if _is_vector(row) else "text": row} for row in rows)
@@ -41,7 +43,10 @@ def _records(data: Any) -> Iterator[Any]:
 
 
 def _column(data: Any, name: Any) -> list[Any]:
-    column, feature = data[name], data.features.get(name) if hasattr(data, "column_names") and hasattr(data, "features") else None
+    column, feature = (
+        data[name],
+        data.features.get(name) if hasattr(data, "column_names") and hasattr(data, "features") else None,
+    )
     values = list(column.to_pylist() if hasattr(column, "to_pylist") else column)
     if classes := getattr(feature, "names", None):
         return [classes[code] if code in range(len(classes)) else None for code in values]

@@ -57,7 +57,9 @@ class _Archive:
         )
 
     @contextmanager
-    def _open(self, name: str, count: int | None = None, counted_by: str = "rows of vectors") -> Iterator[tuple[IO[bytes], tuple[int, ...], bool, np.dtype[Any]]]:
+    def _open(
+        self, name: str, count: int | None = None, counted_by: str = "rows of vectors"
+    ) -> Iterator[tuple[IO[bytes], tuple[int, ...], bool, np.dtype[Any]]]:
         with self._archive.open(self._members[name]) as stream:
             read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
             shape, fortran, dtype = read_header(stream)
@@ -104,7 +106,9 @@ class _Archive:
             step = max(1, BLOCK_BYTES // 8 // max(1, dtype.itemsize))
             for start in range(0, count, step):
                 size = min(step, count - start)
-                yield from np.frombuffer(stream.read(size * dtype.itemsize), dtype).tolist() if dtype.itemsize else [""] * size
+                yield from (
+                    np.frombuffer(stream.read(size * dtype.itemsize), dtype).tolist() if dtype.itemsize else [""] * size
+                )
 
     def _labels(self, name: str, count: int) -> Labels:
         return Labels.of(map(label_text, self._column(name, count))) if name in self._members else no_labels(count)
@@ -121,7 +125,9 @@ class _Archive:
             raise XnlpError(f"{self._source}: 'probabilities' must be numbers of the shape (rows, classes)")
         if "classes" not in self._members:
             raise XnlpError(f"{self._source} has 'probabilities' but no 'classes' to name its columns; add that array")
-        classes = [label_text(label).strip() for label in self._column("classes", values.shape[1], "columns of probabilities")]
+        classes = [
+            label_text(label).strip() for label in self._column("classes", values.shape[1], "columns of probabilities")
+        ]
         if len(set(classes) - {""}) < len(classes):
             raise XnlpError(f"{self._source}: 'classes' must name each column once, not {listing(classes)}")
         order = sorted(range(len(classes)), key=lambda column: natural_order(classes[column]))

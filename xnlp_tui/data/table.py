@@ -20,7 +20,9 @@ def typed_cell(value: Any) -> Any:
     """From a format whose numbers have no spelling. There, whole numbers turn into floats beside a missing value."""
     if isinstance(value, float):
         return Number(label_text(value)) if math.isfinite(value) else None
-    return Number(value) if type(value) is int else value.decode(errors="replace") if isinstance(value, bytes) else value
+    return (
+        Number(value) if type(value) is int else value.decode(errors="replace") if isinstance(value, bytes) else value
+    )
 
 
 class Record(NamedTuple):

@@ -25,7 +25,11 @@ class TextFile:
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
-        with open_bytes(self.path) as stream, decoding(self.encoding, str(self.path)), io.TextIOWrapper(stream, self.encoding) as text:
+        with (
+            open_bytes(self.path) as stream,
+            decoding(self.encoding, str(self.path)),
+            io.TextIOWrapper(stream, self.encoding) as text,
+        ):
             yield text
 
     def lines(self) -> Iterator[str]:

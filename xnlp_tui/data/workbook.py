@@ -30,9 +30,13 @@ def read_workbook(path: Path, named: Collection[str]) -> Iterator[Table]:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
             book = openpyxl.load_workbook(path, read_only=True, data_only=True)
     with closing(book):
-        openings = {sheet.title: [row.cells for row in islice(_grid(sheet, path), _OPENING)] for sheet in book.worksheets}
+        openings = {
+            sheet.title: [row.cells for row in islice(_grid(sheet, path), _OPENING)] for sheet in book.worksheets
+        }
         filled = [title for title, rows in openings.items() if any(map(width, rows))]
-        tables = filled if len(filled) < 2 else [title for title in filled if known_header(openings[title], named)[0] > 1]
+        tables = (
+            filled if len(filled) < 2 else [title for title in filled if known_header(openings[title], named)[0] > 1]
+        )
         if filled and len(tables) != 1:
             raise XnlpError(f"{path} has rows on {len(filled)} sheets ({listing(filled)}); save the one to read alone")
         if len(filled) > 1:

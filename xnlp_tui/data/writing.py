@@ -29,7 +29,9 @@ def write_table(path: Path, like: Table, rows: Iterable[Cells]) -> None:
             _write_workbook(stream, like, rows)
         else:
             is_json = suffix in JSON_SUFFIXES or (like.separator is None and suffix not in (".csv", ".tsv"))
-            with io.TextIOWrapper(stream, "utf-8" if is_json else like.encoding, "backslashreplace", newline="") as text:
+            with io.TextIOWrapper(
+                stream, "utf-8" if is_json else like.encoding, "backslashreplace", newline=""
+            ) as text:
                 if is_json:
                     text.writelines(_json_lines(like, rows, is_array=suffix == ".json"))
                 else:
@@ -46,7 +48,9 @@ def plain_value(value: Any) -> Any:
 def _names(like: Table, count: int) -> list[str]:
     """A column without a heading of its own goes by its position."""
     headings = [*like.headings, *[""] * (count - len(like.headings))]
-    return [name if name and headings.index(name) == place else f"column {place + 1}" for place, name in enumerate(headings)]
+    return [
+        name if name and headings.index(name) == place else f"column {place + 1}" for place, name in enumerate(headings)
+    ]
 
 
 def _json(value: Any) -> str:
@@ -97,7 +101,9 @@ def _write_arrow(stream: IO[bytes], like: Table, rows: list[Cells], is_parquet: 
         try:
             columns[name] = pa.array(list(map(_native, cells)))
         except (pa.ArrowException, OverflowError, UnicodeError):  # of mixed types
-            columns[name] = pa.array([None if cell is None else _as_text(cell).encode(errors="replace") for cell in cells], pa.string())
+            columns[name] = pa.array(
+                [None if cell is None else _as_text(cell).encode(errors="replace") for cell in cells], pa.string()
+            )
     (parquet.write_table if is_parquet else feather.write_feather)(pa.table(columns), stream)
 
 

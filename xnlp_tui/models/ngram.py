@@ -5,7 +5,8 @@ puts it near texts that read alike.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -70,21 +71,32 @@ def load(weights: dict[str, Any]) -> NgramModel:
     return NgramModel(features, weights["coefficients"], weights["intercepts"], topics, float(weights["scale"][0]))
 
 
-def fit(examples: Examples, seed: int) -> Fitted:
+def counted_ngrams(texts: Sequence[str]) -> tuple[dict[str, Tfidf], Sparse]:
     features, blocks = {}, []
     for kind in KINDS:
         with progress(f"Counting n-grams of {kind}"):
-            features[kind], block = Tfidf.fit(kind, examples.texts)
+            features[kind], block = Tfidf.fit(kind, texts)
             blocks.append(block)
     matrix = sparse.hstack(blocks, "csr")
     if not matrix.nnz:
         raise XnlpError("every training text is empty; check --text-column")
-    with progress("Fitting the classifier and the topics"), warnings.catch_warnings():
+    return features, matrix
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # on rows that repeat with different labels
         warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
+
+
+def fit(examples: Examples, seed: int) -> Fitted:
+    features, matrix = counted_ngrams(examples.texts)
+    with progress("Fitting the classifier and the topics"), quietly():
         steps = (
-            joblib.delayed(_fit_classifier)(matrix, examples.labels.codes, seed),
-            joblib.delayed(_fit_topics)(matrix, seed),
+            joblib.delayed(fit_classifier)(matrix, examples.labels.codes, seed),
+            joblib.delayed(fit_topics)(matrix, seed),
         )
         (coefficients, intercepts), topics = joblib.Parallel(2, backend="threading")(steps)
     model = NgramModel(features, coefficients, intercepts, topics, scale=1.0)
@@ -94,7 +106,7 @@ def fit(examples: Examples, seed: int) -> Fitted:
     return Fitted(model, model.project(matrix), [])
 
 
-def _fit_classifier(matrix: Sparse, classes: Int64, seed: int) -> tuple[Float32, Float32]:
+def fit_classifier(matrix: Sparse, classes: Int64, seed: int) -> tuple[Float32, Float32]:
     machine = LinearSVC(C=_PENALTY, dual=True, tol=1e-2, random_state=seed).fit(matrix, classes)
     coefficients, intercepts = machine.coef_.T, machine.intercept_
     if len(intercepts) == 1:  # two classes share one margin
@@ -102,7 +114,7 @@ def _fit_classifier(matrix: Sparse, classes: Int64, seed: int) -> tuple[Float32,
     return np.ascontiguousarray(coefficients, np.float32), intercepts.astype(np.float32)
 
 
-def _fit_topics(matrix: Sparse, seed: int) -> Float32:
+def fit_topics(matrix: Sparse, seed: int) -> Float32:
     _, strengths, directions = randomized_svd(matrix, min(_TOPICS, *matrix.shape), n_iter=3, random_state=seed)
     real: NDArray[np.float32] = directions[strengths > 1e-4 * strengths[0]]  # past the rank, they are rounding noise
     return np.ascontiguousarray(real.T, np.float16).astype(np.float32)

@@ -63,7 +63,10 @@ class Options:
                     f"there is no model {model!r}; choose from {listing(MODELS)}, "
                     "a hub's name such as owner/name, or a folder"
                 )
-        choices: list[tuple[str, str, Sequence[str]]] = [("metric", self.metric, METRICS), ("loss", self.loss or "ce", LOSSES)]
+        choices: list[tuple[str, str, Sequence[str]]] = [
+            ("metric", self.metric, METRICS),
+            ("loss", self.loss or "ce", LOSSES),
+        ]
         for noun, value, known in [*choices, ("adversary", self.adversary or "none", ADVERSARIES)]:
             if value not in known:
                 raise XnlpError(f"there is no {noun} {value!r}; choose from {listing(known, len(known))}")

@@ -7,10 +7,12 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from xnlp_tui.analysis.results import Agreement, ClassFigures, Evaluation, Method
+from xnlp_tui.analysis.results import Agreement, BeforeReduction, ClassFigures, Evaluation
 from xnlp_tui.errors import counted
 from xnlp_tui.render.chart import Axis, Chart, Point, Series
+from xnlp_tui.render.methods import compared
 from xnlp_tui.render.numbers import fixed, percent, thousandths
+from xnlp_tui.render.policy import applied
 from xnlp_tui.render.predictions import prediction_columns
 from xnlp_tui.render.sheet import Column, Printed, facts, heading, number
 from xnlp_tui.render.text import inert
@@ -30,19 +32,16 @@ CLASS_COLUMNS: list[Column[ClassFigures]] = [
     number("Top hub", lambda row: row.top_hub_share, lambda value: percent(value, 0)),
 ]
 
-METHOD_COLUMNS: list[Column[Method]] = [
-    Column("Method", lambda row: row.name),
-    number("Accuracy", lambda row: row.accuracy, percent),
-    number("AURC", lambda row: row.aurc, thousandths),
-    number("E-AURC", lambda row: row.e_aurc, thousandths),
-]
-
 
 def report(results: Results, width: int) -> Group:
     evaluation = results.evaluation
     parts: list[RenderableType] = [title(results), Text(), headline(evaluation)]
+    if results.policy:
+        parts.append(applied(results, results.policy))
+    if evaluation.before_reduction:
+        parts += [heading("Hub reduction by CSLS"), reduction(evaluation, evaluation.before_reduction)]
     if evaluation.labelled:
-        parts += [heading("Confidence", "areas ×1000; lower is better"), Printed(METHOD_COLUMNS, evaluation.methods)]
+        parts.append(compared(evaluation.methods))
     if evaluation.agreement:
         parts += [heading("Attention against gradient importance"), agreement(evaluation.agreement)]
     parts += [
@@ -91,6 +90,17 @@ def headline(evaluation: Evaluation) -> RenderableType:
         ("Mean trust", figure(fixed(evaluation.mean_trust), "below 0.5, another class is nearer")),
         (f"Hubness S_N{evaluation.k}", figure(fixed(evaluation.hubness, 2), hubs)),
     )
+
+
+def reduction(after: Evaluation, before: BeforeReduction) -> RenderableType:
+    columns: list[Column[tuple[str, Evaluation | BeforeReduction]]] = [
+        Column("", lambda row: row[0]),
+        number("Skewness", lambda row: row[1].hubness, lambda value: fixed(value, 2)),
+        number("Accuracy", lambda row: row[1].accuracy, percent),
+        number("E-AURC ×1000", lambda row: row[1].e_aurc, thousandths),
+    ]
+    rows: list[tuple[str, Evaluation | BeforeReduction]] = [("before", before), ("after", after)]
+    return Printed(columns, rows)
 
 
 def correlations(evaluation: Evaluation) -> Text:

@@ -11,6 +11,11 @@ def percent(value: float | None, places: int = 1) -> str:
     return DASH if value is None else f"{value:.{places}%}"
 
 
+def share(value: float) -> str:
+    """A percentage that the user chose, with no more digits than it has."""
+    return f"{100 * value:.8g}%"
+
+
 def thousandths(value: float | None) -> str:
     """AURC and E-AURC, which the paper shows times 1000."""
     return fixed(None if value is None else 1000 * value, 1)
@@ -21,13 +26,9 @@ def distance(value: float) -> str:
 
 
 def size(count: int) -> str:
-    return (
-        f"{count / 1e9:.1f} GB"
-        if count >= 1e9
-        else f"{count / 1e6:.1f} MB"
-        if count >= 1e5
-        else f"{count / 1e3:.0f} kB"
-    )
+    if count >= 1e9:
+        return f"{count / 1e9:.1f} GB"
+    return f"{count / 1e6:.1f} MB" if count >= 1e5 else f"{count / 1e3:.0f} kB"
 
 
 def duration(seconds: float) -> str:

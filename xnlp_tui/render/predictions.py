@@ -4,8 +4,10 @@ import json
 
 from rich.text import Text
 
+from xnlp_tui.analysis.policy import VERDICTS
 from xnlp_tui.data.rows import Rows
 from xnlp_tui.errors import counted
+from xnlp_tui.labels import Labels
 from xnlp_tui.render.numbers import fixed
 from xnlp_tui.render.sheet import Column, number
 from xnlp_tui.render.text import label, one_line
@@ -21,9 +23,11 @@ def verdict(right: bool | None) -> Text:
     return Text("") if right is None else Text("✓", "green") if right else Text("✗", "bold red")
 
 
-def prediction_columns(results: Results) -> list[Column[int]]:
-    rows, truth, predicted = results.split.rows, results.truth, results.predicted
-    ids = rows.ids
+def prediction_columns(results: Results, by_method: bool = False) -> list[Column[int]]:
+    """Under a policy, or on request, the predictions are those of the chosen method."""
+    by_method = by_method or results.policy is not None
+    rows, truth, ids = results.split.rows, results.truth, results.split.rows.ids
+    predicted = Labels(truth.names, results.chosen.predicted) if by_method else results.predicted
 
     def right(place: int) -> bool | None:
         return None if truth.name(place) is None else bool(truth.codes[place] == predicted.codes[place])
@@ -33,10 +37,13 @@ def prediction_columns(results: Results) -> list[Column[int]]:
         columns.append(
             Column("Id", lambda place: json.loads(ids[place]), lambda id: label(None if id is None else str(id)))
         )
-    columns += [
-        number("Trust", lambda place: float(results.scored.trust[place]), trust),
-        Column("Predicted", predicted.name),
-    ]
+    if by_method:
+        columns.append(number("Confidence", lambda place: float(results.chosen.confidence[place]), fixed))
+    else:
+        columns.append(number("Trust", lambda place: float(results.scored.trust[place]), trust))
+    if results.policy:
+        columns.append(Column("Verdict", lambda place: VERDICTS[results.verdicts[place]], whole=True))
+    columns.append(Column("Predicted", predicted.name))
     if results.evaluation.labelled:
         columns += [number("✓", right, verdict), Column("Label", truth.name)]
     return columns + text_column(rows)

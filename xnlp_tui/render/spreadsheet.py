@@ -13,11 +13,11 @@ _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 def write_csv(stream: IO[str], records: Iterable[Mapping[str, Any]]) -> None:
     """The first record's keys are the header."""
-    writer = csv.writer(stream, lineterminator="\n")
-    for number, record in enumerate(records):
-        if not number:
-            writer.writerow(record)
-        writer.writerow(map(_cell, record.values()))
+    writer, header = csv.writer(stream, lineterminator="\n"), None
+    for record in records:
+        if header is None:
+            writer.writerow(header := list(record))
+        writer.writerow(_cell(record.get(key)) for key in header)
 
 
 def _cell(value: Any) -> Any:

@@ -14,6 +14,7 @@ from xnlp_tui.data.rows import Reading
 from xnlp_tui.errors import XnlpError
 from xnlp_tui.events import notice
 from xnlp_tui.files import File, check_input
+from xnlp_tui.runs.audit import Audit, audit
 from xnlp_tui.runs.calibration import fit_of, read_policy, search_of
 from xnlp_tui.runs.making import find_run
 from xnlp_tui.runs.results import Results
@@ -69,6 +70,9 @@ class Asked:
         watch.add(results.novelty, results.chosen.predicted)
         watch.finish()
         return replace(results, policy=policy, has_drifted=watch.has_drifted)
+
+    def audit(self) -> Audit:
+        return audit(self.session, self.session.queries(self.queries, self.reading) if self.queries else None)
 
     def batches(self) -> Iterator[Results]:
         """Standard input is scored as it arrives, and anything else as one batch."""

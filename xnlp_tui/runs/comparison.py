@@ -31,7 +31,8 @@ def compare(first: Results, other: Session, search: Search) -> Comparison:
     if split is None:
         if rows.texts is None or run.views == [IMPORTED]:
             raise XnlpError(f"{run.path.name} does not hold these rows, and cannot read them without texts and a model")
-        notice(f"{run.path.name} does not hold these rows as a split; any that it was trained on flatter it")
+        if seen := len(set(rows.texts).intersection(run.references.rows.texts or ())):
+            notice(f"{run.path.name} was trained on {seen:,} of these texts, which flatters it")
         split = replace(other.encoded(rows), name=first.split.name + " of the other run")
     second = other.results(split, search)
     names = united(first.truth.names, second.truth.names)
@@ -43,8 +44,8 @@ def compare(first: Results, other: Session, search: Search) -> Comparison:
 
 
 def _are_same(ours: Rows, theirs: Rows) -> bool:
-    if ours is theirs or not np.array_equal(ours.numbers, theirs.numbers):
+    if ours is theirs or not np.array_equal(ours.labels.codes, theirs.labels.among(ours.labels.names).codes):
         return ours is theirs
     if ours.texts is not None and theirs.texts is not None:
         return all(map(str.__eq__, ours.texts, theirs.texts))
-    return np.array_equal(ours.labels.codes, theirs.labels.among(ours.labels.names).codes)
+    return np.array_equal(ours.numbers, theirs.numbers)

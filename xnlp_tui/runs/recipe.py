@@ -46,7 +46,13 @@ class Recipe:
     @property
     def files(self) -> dict[str, Path]:
         word_vectors = Path(self.options.word_vectors) if self.options.word_vectors else None
-        files = {"train": self.train, "dev": self.dev, "test": self.test, "word_vectors": word_vectors, "dev_from": self.dev_from}
+        files = {
+            "train": self.train,
+            "dev": self.dev,
+            "test": self.test,
+            "word_vectors": word_vectors,
+            "dev_from": self.dev_from,
+        }
         return {role: path for role, path in files.items() if path is not None}
 
     @cached_property

@@ -62,14 +62,24 @@ class RunScorer:
         with recording_notices() as notices:
             for space in split.views:
                 scorer = self._scorer(space)
-                queries = scorer.references if split is self._references else Vectors.checked(split.views[space].vectors, rows.source)
-                judged_here = [name for name in wanted if name == space or (name, space) == (YOURS, next(iter(self._views)))]
+                queries = (
+                    scorer.references
+                    if split is self._references
+                    else Vectors.checked(split.views[space].vectors, rows.source)
+                )
+                judged_here = [
+                    name for name in wanted if name == space or (name, space) == (YOURS, next(iter(self._views)))
+                ]
                 for name in judged_here or [""]:  # one search finds the leader of one wanted class
                     nearest = scorer.search(queries, search.k, wanted.get(name), left_out, LEADERS if is_fused else 2)
                     if name:
-                        evidence.classifiers[name] = Classifier(scorer.of_wanted(nearest), *self._scores(split, name, names))
+                        evidence.classifiers[name] = Classifier(
+                            scorer.of_wanted(nearest), *self._scores(split, name, names)
+                        )
                 voted = scorer.without_hubs(queries, search.k, left_out) if search.hubness else scorer.of_vote(nearest)
-                evidence.voters[space] = Voters(voted, classes.codes[voted.neighbours], nearest.leader_classes, nearest.leader_distances)
+                evidence.voters[space] = Voters(
+                    voted, classes.codes[voted.neighbours], nearest.leader_classes, nearest.leader_distances
+                )
                 for name in judged_here if search.hubness else ():
                     own_view = evidence.classifiers[name]
                     reordered = own_view.scored._replace(neighbours=voted.neighbours, distances=voted.distances)
@@ -87,7 +97,9 @@ class RunScorer:
         methods = [] if only else measure_all(judged.methods, searched.truth, fit.chosen)
         views = [only] if only else searched.evidence.classifiers | searched.evidence.voters
         results = {view: self._results_of(searched, view, judged, fit) for view in views}
-        return {view: replace(each, evaluation=replace(each.evaluation, methods=methods)) for view, each in results.items()}
+        return {
+            view: replace(each, evaluation=replace(each.evaluation, methods=methods)) for view, each in results.items()
+        }
 
     def _results_of(self, searched: Searched, view: str, judged: Judged, fit: Fit) -> Results:
         split, evidence, truth, _ = searched
@@ -95,10 +107,14 @@ class RunScorer:
         is_own = view == YOURS or self._views[view].own_classes
         scored = evidence.classifiers[view].scored if is_own else evidence.voters[view].scored
         references, agreement = self._references.rows, None if is_own else split.views[space].agreement
-        evaluation = evaluate_scored(Setting(view, split.name, self.metric), scored, references.labels, truth, agreement)
+        evaluation = evaluate_scored(
+            Setting(view, split.name, self.metric), scored, references.labels, truth, agreement
+        )
         notices = list(searched.notices)
         if unknown := evaluation.unknown_labels:
-            notices.append(f"{source} has labels that no reference has, so no vote is right for them: {listing(unknown)}")
+            notices.append(
+                f"{source} has labels that no reference has, so no vote is right for them: {listing(unknown)}"
+            )
         if strange := [each.label for each in evaluation.classes if each.predicted and not each.references]:
             notices.append(f"{source} predicts classes that no reference has, and their trust is 0: {listing(strange)}")
         order, chosen = np.argsort(scored.trust, kind="stable"), judged.methods[fit.chosen]
@@ -123,6 +139,7 @@ class RunScorer:
 
     def _scores(self, split: Split, view: str, names: Sequence[str]) -> tuple[np.ndarray | None, Int64, bool]:
         classes, stated = self._references.rows.labels.names, split.rows.probabilities
+        scores: np.ndarray | None
         if view != YOURS:
             columns, scores = self._views[view].own_classes or classes, split.views[view].logits
         else:

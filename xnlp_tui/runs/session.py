@@ -77,7 +77,7 @@ class Session:
         return results
 
     def fit(self, split: Split, search: Search) -> Fit:
-        """What the dev rows fit and choose for this split. The user's classifier counts if both have its predictions."""
+        """What the dev rows fit and choose for this split. The user's classifier counts if it is in both."""
         if "dev" not in self.run.splits:
             return unfitted(self.run.manifest.views, split.has_all_predictions)
         dev = self.run.split("dev")

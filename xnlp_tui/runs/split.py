@@ -54,7 +54,9 @@ class Split:
             raise XnlpError(f"{rows.source} has no `predicted` or `prob_<label>` columns, which the view 'yours' needs")
         if not self.has_all_predictions:
             missing = listing(rows.numbers[~rows.predicted.present].tolist())
-            raise XnlpError(f"{rows.source} has no prediction in row {missing}; fill those in, or choose another --view")
+            raise XnlpError(
+                f"{rows.source} has no prediction in row {missing}; fill those in, or choose another --view"
+            )
 
     def own_predictions(self, classes: Sequence[str]) -> Labels:
         """The `predicted` column, or else the class of the highest probability."""

@@ -127,7 +127,9 @@ def _search_block(
     with listening(lambda _: None):
         index = Index(Vectors.checked(block, "references"), np.array(classes), metric, threads=1)
         own_left_out = np.where(left_out >= rows.start, left_out - rows.start, NONE)
-        found = index.search(Vectors.checked(queries, "queries"), k, leaders=leaders, wanted=wanted, left_out=own_left_out)
+        found = index.search(
+            Vectors.checked(queries, "queries"), k, leaders=leaders, wanted=wanted, left_out=own_left_out
+        )
     for found_rows in found.rows, found.leader_rows, found.wanted_rows:
         found_rows[found_rows != NONE] += rows.start
     return found

@@ -1,4 +1,4 @@
-"""Hub reduction by CSLS (Conneau et al. 2018): rank by 2 d(x, y) - m_x - m_y, m being the mean distance to the k nearest.
+"""CSLS (Conneau et al. 2018) ranks by 2 d(x, y) - m_x - m_y, m being the mean distance to the k nearest.
 
 A query's own m_x changes no order. References are searched in bands of similar m_y by the plain distance, deeper and
 deeper, until the rest of a band cannot enter the result. So this search is exact too.
@@ -22,7 +22,9 @@ def csls_neighbours(
 ) -> tuple[Int64, Float64]:
     """Rows and their plain distances, in the order of CSLS. `radii` holds each reference's m."""
     rows, distances = np.full((len(queries), k), NONE), np.full((len(queries), k), np.inf)
-    bands = np.array_split(np.argsort(radii, kind="stable"), min(len(radii), _BANDS * len(reference_blocks(references))))
+    bands = np.array_split(
+        np.argsort(radii, kind="stable"), min(len(radii), _BANDS * len(reference_blocks(references)))
+    )
     with progress("Reducing hubs", len(bands)) as advance:
         for band in map(np.sort, bands):
             index = Index(references[band], np.zeros(len(band), np.int64), metric)

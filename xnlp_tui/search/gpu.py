@@ -52,7 +52,9 @@ class GpuIndex(Searcher):
     def _sent(self, references: References) -> _Block:
         classes, groups = np.unique(references.classes, return_inverse=True)
         vectors, terms = (_rows_of(panels, len(groups)) for panels in (references.panels, references.terms))
-        return _Block._make(map(self._tensor, (vectors, terms, references.first_row + references.order, groups, classes)))
+        return _Block._make(
+            map(self._tensor, (vectors, terms, references.first_row + references.order, groups, classes))
+        )
 
     def _survivors(self, block: _Block, queries: Queries, known: Nearest) -> Int64:
         """(pairs, 2): each query with the positions whose low is under a high that they would have to beat."""

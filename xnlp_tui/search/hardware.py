@@ -1,4 +1,4 @@
-"""Where the work runs: on this machine's cores, on its GPU, or on a Dask cluster. Importing this loads nothing heavy."""
+"""Where the work runs: on this machine's cores, its GPU, or a Dask cluster. Importing this loads nothing heavy."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -17,7 +17,10 @@ def thread_count() -> int:
 
 
 def run_all(
-    work: Callable[[Task], Result], tasks: Sequence[Task], done: Callable[[Result], None] = lambda _: None, threads: int | None = None
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    done: Callable[[Result], None] = lambda _: None,
+    threads: int | None = None,
 ) -> list[Result]:
     """`done` is called on this thread. If it or any task raises, the tasks that have not begun are dropped."""
     results, pool = [], ThreadPoolExecutor(threads or thread_count())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -93,6 +93,19 @@ class FullText(Dialog):
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self._text or "")
+
+
+class Statement(Dialog):
+    BINDINGS = [Binding("enter", "dismiss", "Close")]
+
+    def __init__(self, title: str, *parts: RenderableType) -> None:
+        super().__init__()
+        self._heading, self._parts = title, parts
+
+    def compose(self) -> ComposeResult:
+        with Reader(classes="dialog large") as box:
+            box.border_title, box.border_subtitle = self._heading, "Esc closes"
+            yield Static(Group(*self._parts))
 
 
 class Help(Dialog):

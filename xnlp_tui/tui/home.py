@@ -82,7 +82,7 @@ class HomeScreen(Page):
             self._open_job(message.row.job)
 
     def _open_job(self, job: Job, then: Callable[[Path], None] | None = None) -> None:
-        self.app.push_screen(JobScreen(job, then or self.open_run))
+        self.app.push_screen(JobScreen(job, then or self.open_run, opens_when_done=then is not None))
 
     def _look(self) -> None:
         if self.is_active and not any(worker.node is self for worker in self.workers):

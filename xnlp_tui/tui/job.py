@@ -29,8 +29,9 @@ class JobScreen(Page):
         Binding("y", "copy", "Copy the command"),
     ]
 
-    def __init__(self, job: Job, open_run: Callable[[Path], None]) -> None:
+    def __init__(self, job: Job, open_run: Callable[[Path], None], opens_when_done: bool) -> None:
         super().__init__()
+        self._opens_when_done = opens_when_done
         self._job, self._request, self._open_run = job, job.order().request, open_run
         self.status, self._log_text = Status(), ""
 
@@ -85,6 +86,8 @@ class JobScreen(Page):
             self.query_one("#log", Static).update(inert(log.rstrip()))
             if follows:
                 reader.scroll_end(animate=False)
+        if self._opens_when_done and status.state == "done" and self.is_active:
+            self.action_open()
 
     def _show_status(self, status: Status) -> None:
         changed, self.status = status.state != self.status.state, status

@@ -26,14 +26,26 @@ from xnlp_tui.tui.panes.compare import ComparePane
 from xnlp_tui.tui.panes.embeddings import EmbeddingsPane
 from xnlp_tui.tui.panes.hubs import HubsPane
 from xnlp_tui.tui.panes.overview import OverviewPane
-from xnlp_tui.tui.panes.pane import Context, Pane, ShowPredictions, StartJob
+from xnlp_tui.tui.panes.pane import Context, Pane, ShowComparison, ShowPredictions, StartJob
 from xnlp_tui.tui.panes.predictions import PredictionsPane
+from xnlp_tui.tui.panes.review import ReviewPane
+from xnlp_tui.tui.panes.threshold import ThresholdPane
 from xnlp_tui.tui.panes.try_text import TryPane
 from xnlp_tui.tui.prompt import Prompt
 from xnlp_tui.tui.widgets.tab_bar import TabBar
 from xnlp_tui.tui.widgets.title_bar import TitleBar
 
-TABS: list[type[Pane]] = [OverviewPane, ClassesPane, PredictionsPane, HubsPane, EmbeddingsPane, TryPane, ComparePane]
+TABS: list[type[Pane]] = [
+    OverviewPane,
+    ClassesPane,
+    PredictionsPane,
+    HubsPane,
+    EmbeddingsPane,
+    TryPane,
+    ComparePane,
+    ThresholdPane,
+    ReviewPane,
+]
 
 _MOST_UNASKED = 25_000  # references that are scored leave-one-out without a request
 _MOST_VERIFIED = 2 << 30  # bytes
@@ -63,7 +75,7 @@ class RunScreen(Page):
 
     def compose(self) -> ComposeResult:
         yield TitleBar(self._session.run.path.name)
-        yield TabBar([tab.TITLE for tab in TABS])
+        yield TabBar([tab.TITLE for tab in TABS], [tab.SHORT_TITLE or tab.TITLE for tab in TABS])
         yield Container(Static(id="waiting"), id="panes")
         yield Footer(compact=True, show_command_palette=False)
 
@@ -86,6 +98,11 @@ class RunScreen(Page):
         self._came_from.append(self.query_one(TabBar).active)
         if isinstance(pane := await self._show_tab(TABS.index(PredictionsPane)), PredictionsPane):
             pane.select(message.selection)
+
+    async def on_show_comparison(self, message: ShowComparison) -> None:
+        self._came_from.append(self.query_one(TabBar).active)
+        if isinstance(pane := await self._show_tab(TABS.index(ComparePane)), ComparePane):
+            pane.compare_with((message.other, pane.context.search.view))
 
     def go_back(self) -> None:
         pane = self._panes.get(self.query_one(TabBar).active)

@@ -21,7 +21,7 @@ class Memory:
         self._path = home("cache", f"{_key(model).hex()}.sqlite")
 
     def recall(self, texts: Sequence[str]) -> dict[str, Float32]:
-        found = {}
+        found: dict[str, Float32] = {}
         for start in range(0, len(texts), _KEYS_AT_ONCE):
             asked = {_key(text): text for text in texts[start : start + _KEYS_AT_ONCE]}
             rows = self._execute(f"SELECT * FROM outputs WHERE text IN ({','.join('?' * len(asked))})", [list(asked)])

@@ -102,7 +102,9 @@ def _fit_head(vectors: Float32, examples: Examples) -> Float64:
     centre = vectors.mean(axis=0)
     scale = float(np.linalg.norm(vectors - centre, axis=1).mean()) or 1.0
     with progress("Fitting the head"), warnings.catch_warnings(action="ignore"):
-        fitted = LogisticRegression(C=_INVERSE_PENALTY, max_iter=200).fit((vectors - centre) / scale, examples.labels.codes)
+        fitted = LogisticRegression(C=_INVERSE_PENALTY, max_iter=200).fit(
+            (vectors - centre) / scale, examples.labels.codes
+        )
     weights = fitted.coef_.T.astype(np.float64) / scale
     head = np.vstack([weights, fitted.intercept_ - centre @ weights])
     return np.asarray(head * [-0.5, 0.5] if head.shape[1] == 1 else head)  # two classes share one logit

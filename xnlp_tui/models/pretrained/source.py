@@ -69,4 +69,8 @@ def refusing(name: str) -> Iterator[None]:
 def _config_file(name: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download
 
-    return Path(name, "config.json") if Path(name).is_dir() else Path(hf_hub_download(name, "config.json", revision=revision))
+    return (
+        Path(name, "config.json")
+        if Path(name).is_dir()
+        else Path(hf_hub_download(name, "config.json", revision=revision))
+    )

@@ -19,7 +19,7 @@ from xnlp_tui.tui.dialogs import Choice
 from xnlp_tui.tui.panes.pane import Pane
 from xnlp_tui.tui.widgets.table import Table
 
-Other = tuple[Path | None, str]  # another run's file, or None for this one; and a view
+Other = tuple[Path | None, str | None]  # another run's file, or None for this one; and a view
 
 
 class ComparePane(Pane):

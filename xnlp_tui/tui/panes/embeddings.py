@@ -29,7 +29,7 @@ _SECTIONS = {"stored": "Reader", "vectors": "#rows", "map": "#centres"}  # each 
 
 
 class EmbeddingsPane(Pane):
-    TITLE = "Embeddings"
+    TITLE, SHORT_TITLE = "Embeddings", "Embed"
     BINDINGS = [
         Binding("right,l", "section(1)", "Section", key_display="← →", priority=True),
         Binding("left,h", "section(-1)", "Previous section", show=False, priority=True),

@@ -11,8 +11,8 @@ from textual.message import Message
 from xnlp_tui.jobs.request import Request
 from xnlp_tui.runs.explanation import explanation_of
 from xnlp_tui.runs.results import Results
-from xnlp_tui.runs.selection import Selection
 from xnlp_tui.runs.search import Search
+from xnlp_tui.runs.selection import Selection
 from xnlp_tui.runs.session import Session
 from xnlp_tui.tui.widgets.explanation import ExplanationDialog
 
@@ -33,8 +33,14 @@ class ShowPredictions(Message):
     selection: Selection
 
 
+@dataclass
+class ShowComparison(Message):
+    other: Path  # a run
+
+
 class Pane(Vertical):
     TITLE: ClassVar[str]
+    SHORT_TITLE: ClassVar[str] = ""
 
     def __init__(self, context: Context) -> None:
         super().__init__()

@@ -11,14 +11,14 @@ from textual.widget import Widget
 class TabBar(Widget):
     active = reactive(0)
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], short_names: Sequence[str]) -> None:
         super().__init__()
-        self._names = names
+        self._names, self._short_names = names, short_names
 
     def render(self) -> Text:
         roomy = sum(len(name) + 5 for name in self._names) <= self.size.width
         tabs = []
-        for place, name in enumerate(self._names):
+        for place, name in enumerate(self._names if roomy else self._short_names):
             active = place == self.active
             tab = Text.assemble(
                 (f" {place + 1} " if roomy else str(place + 1), "" if active else "dim"), name, " " * roomy

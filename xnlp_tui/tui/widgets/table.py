@@ -78,6 +78,10 @@ class Table(ScrollView, can_focus=True):
             self._sorted_by, self._descending = None, False
         self._restart(self.cursor if same else 0)
 
+    def redraw(self) -> None:
+        """The rows are the same, but what their cells say has changed."""
+        self._restart(self.cursor)
+
     def move_to(self, cursor: int) -> None:
         self.cursor = max(0, min(cursor, len(self.rows) - 1))
         top = min(self.cursor, max(round(self.scroll_y), self.cursor - self._page + 1))

@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from xnlp_tui.cli import flags
+from xnlp_tui.cli.terminal import show, show_json, suggest
+from xnlp_tui.errors import XnlpError
+
+
+def _share(_context: click.Context, _flag: click.Parameter, text: str) -> float:
+    from xnlp_tui.runs.calibration import parse_share
+
+    try:
+        return parse_share(text)
+    except XnlpError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+@click.command()
+@click.argument("run", type=flags.FILE)
+@click.argument("labelled", type=flags.FILE, required=False)
+@click.option("--max-error", required=True, callback=_share, metavar="SHARE", help="Among accepted rows: 0.02 or 2%.")
+@click.option(
+    "--delta",
+    default="0.1",
+    callback=_share,
+    metavar="SHARE",
+    show_default=True,
+    help="The risk that the promise fails.",
+)
+@click.option("--method", metavar="NAME", help="As `score` lists it.  [default: the one chosen on dev]")
+@click.option("-o", "--output", type=flags.FILE, metavar="FILE", help="The policy.  [default: beside the run]")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@flags.searching
+@flags.output_format("json")
+@flags.reading
+@flags.hardware
+def calibrate(run: Path, labelled: Path | None, output: Path | None, form: str, **options: Any) -> None:
+    """Certify which predictions can be accepted, and write that as a policy.
+
+    LABELLED are rows that the run has not seen, drawn like the traffic to come. Without them, it uses the test split.
+    """
+    from xnlp_tui.render.policy import certificate
+    from xnlp_tui.runs import api
+    from xnlp_tui.runs.calibration import save_beside
+
+    opened, policy = api.certified(run, labelled, output=output, **options)
+    path = output or save_beside(opened, policy)
+    if form == "table":
+        show(certificate(policy))
+        suggest(f"\nThe policy is in {path}\nTo apply it", "score", run, "new.csv", "--policy", path, "--rows")
+    else:
+        show_json(
+            {"path": path, **{key: value for key, value in vars(policy).items() if key not in ("fit", "novelties")}},
+            form,
+        )
