@@ -5,14 +5,13 @@
 Both use the same batches, loop and fused optimiser; only the convolution differs.
 """
 
-import argparse
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from measure import interleaved, machine
+from measure import command_line, interleaved, machine
 from xnlp_tui.data.reader import read_rows
 from xnlp_tui.data.rows import Reading
 from xnlp_tui.models.neural.model import prepare
@@ -26,7 +25,7 @@ def epoch(objective: Objective) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__)
     parser.add_argument("train", type=Path)
     parser.add_argument("--word-vectors")
     parser.add_argument("--rounds", type=int, default=3)

@@ -1,14 +1,51 @@
-"""What the benchmarks share: interleaved timing, and the name of the machine."""
+"""What the benchmarks share: interleaved timing, the cost of a whole process, and the name of the machine."""
 
+import argparse
 import platform
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 from xnlp_tui.search.threads import thread_count
 
 _REST = 0.25  # seconds in which the last contender's threads stop spinning
+
+
+class Cost(NamedTuple):
+    output: str
+    seconds: float
+    resident: int  # peak bytes
+    anonymous: int  # of those, the ones that no file backs, and that the system cannot simply drop
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s | {self.resident / 1e6:,.0f} MB"
+
+
+def command_line(description: str | None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+
+def process(*words: object) -> Cost:
+    """Runs Python with these arguments, and samples its memory every 20 ms. It needs Linux."""
+    started, resident, anonymous = time.perf_counter(), 0, 0
+    with tempfile.TemporaryFile("w+") as output:
+        child = psutil.Popen([sys.executable, *map(str, words)], stdout=output, stderr=subprocess.DEVNULL)
+        while child.poll() is None:
+            with suppress(psutil.Error):
+                memory = child.memory_info()
+                resident, anonymous = max(resident, memory.rss), max(anonymous, memory.rss - memory.shared)
+            time.sleep(0.02)
+        assert child.returncode == 0, words
+        output.seek(0)
+        return Cost(output.read(), time.perf_counter() - started, resident, anonymous)
 
 
 def seconds(work: Callable[[], object]) -> float:

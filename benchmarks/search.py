@@ -6,7 +6,6 @@ Our time includes checking and packing the vectors, the vote and trust. A peer's
 prepared for it, at the fastest of several settings.
 """
 
-import argparse
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -18,7 +17,7 @@ import torch
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
-from measure import interleaved, machine, seconds
+from measure import command_line, interleaved, machine, seconds
 from xnlp_kernels.arrays import Float32, Int64
 from xnlp_kernels.metrics import METRICS
 from xnlp_kernels.tile import SHAPE
@@ -80,7 +79,7 @@ def compare(queries: Float32, references: Float32, labels: Int64, metric: str, r
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = command_line(__doc__)
     parser.add_argument("references", help="an .npz with `vectors` and `labels`")
     parser.add_argument("queries", help="an .npz with `vectors`")
     parser.add_argument("--rounds", type=int, default=5)

@@ -70,6 +70,10 @@ def finding_columns(sample: Finding) -> list[Column[Finding]]:
     )
 
 
+def row_title(row: Finding | Related) -> str:
+    return f"{row.split} row {row.row} · {row.label or 'no label'}"
+
+
 def kind_bar(audit: Audit, shown: str) -> Text:
     tabs = (Text(f"{kind} {audit.count(kind):,}", "bold underline" if kind == shown else "dim") for kind in KINDS)
     return Text(" · ", no_wrap=True).join(tabs)

@@ -112,7 +112,8 @@ def _marks(dots: Sequence[tuple[int, int]], mark: str) -> dict[tuple[int, int], 
 def _x_axis(margin: int, columns: int, left: str, title: str, right: str) -> Iterator[Text]:
     yield _line(Text(f"{'':>{margin}}└{'─' * columns}", "dim"))
     room = max(0, columns - len(left) - len(right))
-    yield _line(Text(f"{'':>{margin}} {left}{title[: max(0, room - 2)]:^{room}}{right}", "dim"))
+    title = next((each for each in (title, title.partition(",")[0]) if len(each) <= room - 2), "")
+    yield _line(Text(f"{'':>{margin}} {left}{title:^{room}}{right}", "dim"))
 
 
 def _line(text: Text) -> Text:

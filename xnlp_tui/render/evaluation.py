@@ -125,14 +125,14 @@ def trust_chart(evaluation: Evaluation, height: int) -> Chart:
     step = 1 + (used[-1] - used[0]) // 30
     starts = np.arange(used[0], used[-1] + 1, step)
     middles = np.minimum(1, (starts + step / 2) / counts.shape[1]).tolist()
-    looks = [("right" if evaluation.labelled else "", "green", ""), ("wrong", "red", "x")]
+    shares = np.add.reduceat(counts, starts, axis=1) / np.maximum(1, counts.sum(axis=1, keepdims=True))
+    right, wrong = (list(zip(middles, each, strict=True)) for each in shares.tolist())
     series = [
-        Series(name, list(zip(middles, (np.add.reduceat(some, starts) / some.sum()).tolist(), strict=True)), *look)
-        for some, (name, *look) in zip(counts, looks, strict=True)
-        if some.any()
+        Series("right" if evaluation.labelled else "", right, "green"),
+        Series("wrong" if evaluation.labelled else "", [point for point in wrong if point[1]], "red", "x"),
     ]
     return Chart(
-        series[::-1],
+        series,
         Axis("trust", lambda value: fixed(value, 2)),
         Axis("share", lambda value: percent(value, 0), 0),
         height,

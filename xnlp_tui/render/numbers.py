@@ -8,7 +8,7 @@ def fixed(value: float | None, places: int = 3) -> str:
 
 
 def percent(value: float | None, places: int = 1) -> str:
-    return DASH if value is None else f"{value:.{places}%}"
+    return DASH if value is None else f"{value:z.{places}%}"
 
 
 def share(value: float) -> str:

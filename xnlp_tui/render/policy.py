@@ -70,7 +70,7 @@ def applied(results: Results, policy: Policy) -> Group:
 def cut_figures(thresholds: Thresholds, cut: Cut) -> RenderableType:
     rows, in_scope = len(thresholds.results.split.rows), len(thresholds.in_scope)
     counts = Outcome(cut.accepted, in_scope - cut.accepted, rows - in_scope, cut.labelled, cut.errors)
-    bound = f"; these rows could certify {share(cut.bound)} error" if cut.bound and cut.bound < 1 else ""
+    bound = f"; these rows certify it at {share(cut.bound)} error" if cut.bound else ""
     return Group(Text.assemble((f"Confidence of at least {cut.threshold:.4g}", "bold"), bound), outcome(counts))
 
 

@@ -20,5 +20,6 @@ def recipe_again(run: Run, replaced: Mapping[str, Path]) -> Recipe:
     if "word_vectors" in files:
         settings["word_vectors"] = str(files["word_vectors"])
     dev_from = run.path.absolute() if "dev" in run.splits and "dev" not in files else None
-    options, models = Options(**settings | {"metric": manifest.metric}), tuple(each.model for each in trained)
+    settings["metric"] = manifest.metric
+    options, models = Options(**settings), tuple(each.model for each in trained)
     return Recipe(files["train"], files.get("dev"), files.get("test"), manifest.reading, models, options, dev_from)

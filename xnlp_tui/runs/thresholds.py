@@ -1,6 +1,5 @@
 """What each threshold on the chosen method's confidence would accept of some scored rows."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ class Cut(NamedTuple):
     accepted: int
     labelled: int  # of the accepted
     errors: int
-    bound: float | None  # the least error that those counts could certify, rounded up
+    bound: float | None  # the least error at which these rows certify it, or a looser one
 
 
 @dataclass(frozen=True)
@@ -38,29 +37,14 @@ class Thresholds:
 
 
 def thresholds_of(session: Session, results: Results, search: Search) -> Thresholds:
-    from xnlp_tui.analysis.certify import error_bound, grid_of, novelty_cut  # loads SciPy
+    from xnlp_tui.analysis.certify import Tally, grid_of, novelty_cut  # loads SciPy
 
     dev = session.results(session.run.split("dev"), search) if "dev" in session.run.splits else results
-    (predicted, confidence), truth = results.chosen, results.truth
-    order = np.argsort(-confidence, kind="stable")
-    order = order[results.novelty[order] <= novelty_cut(dev.novelty)]
-    grid = grid_of(dev.chosen.confidence)
-    sizes = np.searchsorted(-confidence[order], -grid, side="right")
-    labelled, wrong = (
-        np.append(0, each[order].cumsum())[sizes]
-        for each in (truth.present, truth.present & (predicted != truth.codes))
-    )
-    cuts = {
-        size: Cut(
-            threshold,
-            size,
-            known,
-            errors,
-            math.ceil(1000 * error_bound(errors, known, USUAL_DELTA)) / 1000 if known else None,
-        )
-        for threshold, size, known, errors in zip(
-            *(each.tolist() for each in (grid, sizes, labelled, wrong)), strict=True
-        )
-    }
+    (predicted, confidence), truth, grid = results.chosen, results.truth, grid_of(dev.chosen.confidence)
+    in_scope, known = results.novelty <= novelty_cut(dev.novelty), truth.present
+    order = np.flatnonzero(in_scope)[np.argsort(-confidence[in_scope], kind="stable")]
+    tally = Tally.of(confidence[known], (predicted != truth.codes)[known], in_scope[known], grid)
+    columns = grid, np.searchsorted(-confidence[order], -grid, side="right"), tally.accepted, tally.errors
+    cuts = map(Cut, *(column.tolist() for column in columns), tally.least_errors(USUAL_DELTA))
     method = next(each.name for each in results.evaluation.methods if each.chosen)
-    return Thresholds(results, method, order, list(cuts.values()))
+    return Thresholds(results, method, order, list({cut.accepted: cut for cut in cuts}.values()))

@@ -13,7 +13,7 @@ from xnlp_tui.data.text_file import check_encoding
 from xnlp_tui.errors import EXPECTED, XnlpError, describe
 from xnlp_tui.files import check_input
 from xnlp_tui.jobs.request import Request
-from xnlp_tui.models.options import ADVERSARIES, LOSSES, Options, settings_of
+from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS, Options, settings_of
 from xnlp_tui.runs.recipe import Recipe
 from xnlp_tui.search.hardware import Hardware
 from xnlp_tui.tui.prompt import new_file, typed_path
@@ -34,6 +34,7 @@ FIELDS = {
     "label_column": Field("Label column", "found by its heading"),
     "encoding": Field("Encoding", "detected"),
     "model": Field("Models"),
+    "pretrained": Field("Pretrained", "optional: one more, by its hub name or folder"),
     "metric": Field("Metric", choices=METRICS),
     "loss": Field("Loss", choices=LOSSES),
     "adversary": Field("Adversary", choices=ADVERSARIES),
@@ -50,7 +51,9 @@ FILES = [name for name, each in FIELDS.items() if each.parse is typed_path and n
 def applicable(models: list[str], adversary: str) -> set[str]:
     """The fields that these models use."""
     own = {name for model in models for name in settings_of(model)}
-    spare = {"loss", "adversary", "epsilon", "word_vectors", "epochs"} - own | (set() if own else {"device"})
+    spare = {"loss", "adversary", "epsilon", "word_vectors", "epochs"} - own | (
+        set() if set(models) - {"ngram"} else {"device"}
+    )
     return set(FIELDS) - spare - ({"epsilon"} if adversary == "none" else set())
 
 
@@ -85,6 +88,7 @@ def check_form(typed: Mapping[str, str], models: list[str]) -> Checked:
     if not models:
         checked.mistakes["model"] = "choose at least one"
     if "train" in values and not checked.mistakes:
+        values.pop("pretrained", None)  # it is among the models
         output, device = values.pop("output", None), values.pop("device", "cpu")
         recipe = Recipe.of_flags(model=models, **values)
         if is_import:
@@ -103,7 +107,10 @@ def _parsed(name: str, text: str, models: list[str], adversary: str) -> Any:
     elif name in FILES:
         check_input(value)
     elif name in ("epsilon", "epochs", "seed"):
-        Options(**{name: value}, adversary=adversary if name == "epsilon" else None).for_models(models)
+        options = Options(**{name: value}, adversary=adversary if name == "epsilon" else None)
+        options.for_models([model for model in models if model in MODELS])
+    elif name == "pretrained":
+        Options().for_models([value])
     elif name == "encoding":
         check_encoding(value)
     elif name == "device" and not re.fullmatch(r"cpu|cuda(:\d+)?", value):

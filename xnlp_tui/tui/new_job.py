@@ -98,6 +98,7 @@ class NewJobScreen(Page):
     def _check(self, name: str, then: Callable[[Checked], None], quiet: bool) -> None:
         typed = {widget.id or "": str(widget.value) for widget in (*self.query(Input), *self.query(Select))}
         models = [tick.name or "" for tick in self.query(Checkbox) if tick.value]
+        models += filter(None, [typed["pretrained"].strip()])
         shown = applicable(models, typed["adversary"])
         for field in FIELDS:
             self.query_one(f"#{field}-field").display = field in shown
@@ -134,7 +135,11 @@ class NewJobScreen(Page):
         self.query_one(Table).show(
             *((row_columns(preview.rows), range(min(100, len(preview.rows)))) if preview else ([], []))
         )
-        guesses = [text.removeprefix(preview.rows.source).lstrip(": ") for text in preview.notices] if preview else []
+        guesses = (
+            [text.removeprefix(preview.rows.source).lstrip(": ").removeprefix("has ") for text in preview.notices]
+            if preview
+            else []
+        )
         self.query_one("#guesses", Static).update(inert("; ".join(guesses), "yellow"))
         self.query_one("#guesses").display = bool(guesses)
 

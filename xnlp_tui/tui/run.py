@@ -104,6 +104,11 @@ class RunScreen(Page):
         if isinstance(pane := await self._show_tab(TABS.index(ComparePane)), ComparePane):
             pane.compare_with((message.other, pane.context.search.view))
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """The audit does not depend on these settings, and its own keys need the room."""
+        is_setting = action in ("split", "view", "metric", "neighbours")
+        return not (is_setting and self.context and TABS[self.query_one(TabBar).active] is ReviewPane)
+
     def go_back(self) -> None:
         pane = self._panes.get(self.query_one(TabBar).active)
         if pane and pane.step_out():

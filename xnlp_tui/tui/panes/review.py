@@ -121,7 +121,7 @@ class ReviewPane(Pane):
         self.query_one("#kinds", Static).update(render.kind_bar(found, kind))
         table.empty = f"No {render.TITLES[kind][0].lower()} were found."
         columns: list[Column[Finding]] = render.finding_columns(found.finding(kind, 0)) if found.count(kind) else []
-        decided = Column(
+        decided: Column[Finding] = Column(
             "Decision", lambda each: self._standing.get((each.split, each.row)), render.decided, whole=True
         )
         table.show(
@@ -150,9 +150,7 @@ class ReviewPane(Pane):
     @on(Table.Highlighted, "#findings")
     def _show_finding(self) -> None:
         finding = self._current()
-        self.query_one("#finding").border_title = finding and inert(
-            f"{finding.split} row {finding.row} · {finding.label or 'no label'}"
-        )
+        self.query_one("#finding").border_title = inert(render.row_title(finding)) if finding else None
         self.query_one("#text", Static).update(
             excerpt(finding.text, 2_000) if finding and finding.text is not None else ""
         )
@@ -162,4 +160,4 @@ class ReviewPane(Pane):
     @on(Table.Chosen)
     def _read_in_full(self, message: Table.Chosen) -> None:
         if row := (message.row if message.table.id == "related" else self._current()):
-            self.app.push_screen(FullText(f"{row.split} row {row.row} · {row.label or 'no label'}", row.text))
+            self.app.push_screen(FullText(render.row_title(row), row.text))

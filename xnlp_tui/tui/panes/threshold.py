@@ -62,7 +62,7 @@ class ThresholdPane(Pane):
 
     def action_certify(self) -> None:
         if self._thresholds:
-            hint = "The threshold is then found by an exact test, so it may differ from the one on the curve."
+            hint = "Such as 2%. The loosest threshold that passes an exact test is saved."
             goal = share(self._thresholds.cuts[self._place].bound or calibration.USUAL_MAX_ERROR)
             self.app.push_screen(
                 Prompt("The most error among accepted rows", calibration.parse_share, self._find_rows, goal, hint)

@@ -1,0 +1,77 @@
+"""Our certified threshold against MAPIE's risk control, on the same scores, over random halvings of a test split.
+
+    python benchmarks/certify.py RUN
+
+One half certifies and the other is judged. MAPIE gets each of its procedures on its own grid and on ours, and needs to
+set no rows aside as out of scope.
+"""
+
+import warnings
+from collections import defaultdict
+from contextlib import suppress
+
+import numpy as np
+from mapie.risk_control import BinaryClassificationController, FWERFixedSequenceTesting
+
+from measure import command_line
+from xnlp_kernels.arrays import Bool, Float64
+from xnlp_tui import XnlpError, open_run
+from xnlp_tui.analysis.certify import certify, grid_of, novelty_cut
+from xnlp_tui.runs.search import Search
+from xnlp_tui.runs.session import Session
+
+MAX_ERROR, DELTA = 0.02, 0.1
+PROCEDURES = {
+    "Bonferroni-Holm (its default)": "bonferroni_holm",
+    "fixed sequence": "fixed_sequence",
+    "fixed sequence, 3 starts": FWERFixedSequenceTesting(n_starts=3),
+    "fixed sequence, 5 starts": FWERFixedSequenceTesting(n_starts=5),
+    "fixed sequence, 10 starts": FWERFixedSequenceTesting(n_starts=10),
+}
+
+
+def by_mapie(confidence: Float64, wrong: Bool, grid: Float64, procedure: object) -> float:
+    controller = BinaryClassificationController(
+        lambda values: np.column_stack([1 - values, values]),
+        "precision",
+        1 - MAX_ERROR,
+        1 - DELTA,
+        list_predict_params=grid,
+        fwer_method=procedure,
+    )
+    with warnings.catch_warnings(action="ignore"):
+        controller.calibrate(confidence, (~wrong).astype(int))
+    return min(controller.valid_predict_params, default=np.inf)
+
+
+def main() -> None:
+    parser = command_line(__doc__)
+    parser.add_argument("run")
+    parser.add_argument("--draws", type=int, default=1000)
+    arguments = parser.parse_args()
+    session = Session(open_run(arguments.run))
+    dev, test = (session.results(session.run.split(name), Search()) for name in ("dev", "test"))
+    confidence, wrong = test.chosen.confidence, test.chosen.predicted != test.truth.codes
+    grid, in_scope = grid_of(dev.chosen.confidence), test.novelty <= novelty_cut(dev.novelty)
+    grids = {"its grid": np.linspace(0, 0.99, 100), "our grid": grid[::-1]}
+    outcomes, random = defaultdict(list), np.random.default_rng(0)
+    for _ in range(arguments.draws):
+        half, other = np.array_split(random.permutation(len(wrong)), 2)
+        accepts = {"xnlp": np.zeros_like(wrong)}
+        with suppress(XnlpError):
+            threshold = certify(confidence[half], wrong[half], in_scope[half], grid, MAX_ERROR, DELTA)
+            accepts["xnlp"] = in_scope & (confidence >= threshold)
+        for name, procedure in PROCEDURES.items():
+            for which, thresholds in grids.items():
+                threshold = by_mapie(confidence[half], wrong[half], thresholds, procedure)
+                accepts[f"MAPIE, {name}, {which}"] = confidence >= threshold
+        for name, accepted in accepts.items():
+            broken = (wrong & accepted)[other].sum() > MAX_ERROR * accepted[other].sum()
+            outcomes[name].append((accepted[other].mean(), broken, not accepted.any()))
+    print("| Method | Mean coverage | Promise broken | No threshold |\n| --- | --: | --: | --: |")
+    for name, each in outcomes.items():
+        print(f"| {name} |", *(f"{value:.1%} |" for value in np.mean(each, axis=0)))
+
+
+if __name__ == "__main__":
+    main()

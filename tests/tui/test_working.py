@@ -1,0 +1,70 @@
+"""Journeys that start real jobs and write real files."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+import samples
+from xnlp_tui import import_vectors, open_run, train
+from xnlp_tui.jobs.job import list_jobs
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_a_job_from_the_form_to_its_result(start, texts):
+    async with start() as user:
+        await user.sees("There are no runs here yet")
+        await user.press("n")
+        await user.type("nowhere")
+        await user.press("ctrl+s")
+        assert "✗ nowhere does not exist" in user.screen
+        await user.press("ctrl+o", "slash", *"train", "enter", "down")
+        await user.type("test.csv")
+        await user.sees("xnlp train train.csv test.csv")
+        assert samples.corpus()[0][0] in user.screen
+        await user.press("ctrl+s")
+        await user.sees("Press Enter to open the run")
+        await user.press("enter")
+        await user.sees("in 30 labelled queries")
+
+
+async def test_from_the_audit_through_review_and_export_to_a_retrained_run(start):
+    rows = [(text, label, f"note {row}") for row, (text, label) in enumerate(samples.corpus(300, noise=0))]
+    flipped = {7: "food", 30: "weather", 92: "sport"}
+    given = [(text, flipped.get(row, label), note) for row, (text, label, note) in enumerate(rows)]
+    original = samples.write_csv(Path("mine.csv"), given, ("text", "label", "note")).read_bytes()
+    run = train("mine.csv", output="run.h5")
+    async with start(run.path) as user:
+        await user.press("9", "d", "u", "r", "r", "space", "k", "d")
+        assert "0 kept, 2 relabelled, 1 dropped" in user.screen
+    (saved,) = Path().glob("run.*.decisions.json")
+    decisions = json.loads(saved.read_text())["decisions"]
+    dropped = decisions[-1]["row"]
+    assert {each["row"] for each in decisions} == set(flipped)
+    async with start(run.path) as user:
+        await user.press("9")
+        assert "2 relabelled" in user.screen
+        await user.press("t", "enter")
+        await user.sees("B  mine-")
+    with Path("mine.corrected.csv").open() as file:
+        assert list(map(tuple, csv.reader(file)))[1:] == [row for place, row in enumerate(rows) if place != dropped]
+    assert Path("mine.csv").read_bytes() == original
+    before, after = (set(each.split("dev").rows.texts) for each in (run, open_run(list_jobs()[0].status.run)))
+    assert after == before - {rows[dropped][0]}
+
+
+async def test_the_threshold_that_is_shown_is_the_one_that_is_certified(start, xnlp):
+    for name, count, seed in ("train.npz", 300, 0), ("dev.npz", 300, 1), ("test.npz", 1500, 2):
+        samples.write_npz(Path(name), *samples.blobs(count, seed=seed, spread=2))
+    async with start(import_vectors("train.npz", "test.npz", dev="dev.npz", output="run.h5").path) as user:
+        await user.press("8")
+        first, shown = user.screen, user.screen.splitlines()[3].strip()
+        await user.press("L")
+        assert shown not in user.screen
+        await user.press("H")
+        assert user.screen == first
+        await user.press("c", "enter")
+        assert "Saved as run.policy.json" in user.screen
+    assert shown in xnlp("score", "run.h5", "--policy", "run.policy.json").out
