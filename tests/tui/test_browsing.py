@@ -15,7 +15,7 @@ pytestmark = pytest.mark.anyio
 def vector_run():
     """Imported vectors are searched exactly, so its screens are the same on every machine."""
     for name, count, seed in ("train.npz", 120, 0), ("test.npz", 60, 1):
-        vectors, labels = samples.blobs(count, seed=seed, spread=2.2)
+        vectors, _ = samples.blobs(count, seed=seed, spread=2.2)
         texts = [text for text, _ in samples.corpus(count, seed)]
         samples.write_npz(Path(name), vectors, np.array(list(samples.TOPICS))[np.arange(count) % 3], texts=texts)
     return import_vectors("train.npz", "test.npz", output="run.h5").path
