@@ -246,6 +246,11 @@ def test_a_published_file_with_two_texts(public_data):
         read_rows(public_data / "wild" / "agnews_test.csv", Reading())
 
 
+def test_a_published_file_with_several_labels(public_data):
+    with pytest.raises(XnlpError, match="multi-label"):
+        read_rows(public_data / "wild" / "cooking.valid", Reading())
+
+
 def test_the_dev_share_is_stratified_and_spares_lone_rows():
     classes = np.repeat(np.arange(5), [1, 2, 95, 300, 1])
     for seed in range(5):

@@ -9,39 +9,13 @@ import numpy as np
 import pytest
 
 import naive
+from geometries import GEOMETRIES, case
 from xnlp_kernels.metrics import METRICS
 from xnlp_kernels.screen import pack_queries, pack_references, plan_references
 from xnlp_kernels.tile import COLUMNS, ERROR, SHAPE, STEP
 from xnlp_tui import Reference, pairwise_distances
 from xnlp_tui.search import index
 from xnlp_tui.search.vectors import Vectors
-
-GEOMETRIES = {
-    "plain": lambda x, random: x,
-    "offset": lambda x, random: x + 1e4,
-    "near copies": lambda x, random: x[random.integers(3, size=len(x))] + 1e-6 * x,
-    "copies": lambda x, random: x[random.integers(5, size=len(x))],
-    "unequal columns": lambda x, random: x * 10.0 ** random.uniform(-6, 6, x.shape[1]),
-    "unequal rows": lambda x, random: x * 10.0 ** random.uniform(-18, 18, (len(x), 1)),
-    "lattice": lambda x, random: np.round(x),
-    "sparse with zeros": lambda x, random: x * (random.random(x.shape) < 0.04),
-    "tiny": lambda x, random: x * 1e-40,
-    "huge": lambda x, random: x * 1e37,
-    "far clusters": lambda x, random: x + 1e5 * random.choice([-1, 1], (len(x), 1)),
-    "one ray": lambda x, random: x[:1] * random.uniform(0.5, 2, (len(x), 1)),
-    # One large column sets the step of the bytes, and the rest all round the same way.
-    "aligned rounding": lambda x, random: (
-        np.hstack([np.full((len(x), 1), 127), np.round(x[:, 1:]) + 0.49]) * random.choice([-1, 1], (len(x), 1))
-    ),
-}
-
-
-def case(geometry, seed, most=300):
-    random = np.random.default_rng([seed, list(GEOMETRIES).index(geometry)])
-    count, asked = int(random.integers(12, most)), int(random.integers(1, 40))
-    vectors = GEOMETRIES[geometry](random.normal(size=(count + asked, random.choice([1, 3, 17, 32, 45, 130]))), random)
-    labels = np.concatenate([[0, 1], random.integers(random.choice([2, 5, 60]), size=count - 2)])
-    return vectors[:count].astype(np.float32), labels, vectors[count:].astype(np.float32), random
 
 
 def assert_naive(references, labels, queries, metric, k, predicted=None):

@@ -37,7 +37,7 @@ async def test_from_the_audit_through_review_and_export_to_a_retrained_run(start
     original = samples.write_csv(Path("mine.csv"), given, ("text", "label", "note")).read_bytes()
     run = train("mine.csv", output="run.h5")
     async with start(run.path) as user:
-        await user.press("9", "d", "u", "r", "r", "space", "k", "d")
+        await user.press("9", "d", "u", "r", "r", "space", "d")
         assert "0 kept, 2 relabelled, 1 dropped" in user.screen
     (saved,) = Path().glob("run.*.decisions.json")
     decisions = json.loads(saved.read_text())["decisions"]

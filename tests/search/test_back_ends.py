@@ -1,0 +1,113 @@
+"""The GPU's screen and a real Dask cluster give what the cores give, to the last bit."""
+
+import os
+import signal
+import socket
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from distributed import Client, LocalCluster
+
+import naive
+from geometries import GEOMETRIES, case
+from samples import blobs, write_npz
+from xnlp_kernels.metrics import METRICS
+from xnlp_tui import Reference, XnlpError
+from xnlp_tui.events import Progress, listening
+from xnlp_tui.search import cluster, gpu, index
+from xnlp_tui.search.vectors import Vectors
+
+ON_A_GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU"))
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(index, "_BLOCK_ROWS", 101)
+    monkeypatch.setattr(gpu, "_PAIRS_AT_ONCE", 1500)
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path_factory.mktemp("dask")}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **options) as workers,
+        Client(workers, set_as_default=False) as connection,
+    ):
+        yield connection
+
+
+def assert_exact(make_index, geometry, metric):
+    references, labels, queries, random = case(geometry, 3, most=400)
+    vectors, asked = Vectors.checked(references, ""), Vectors.checked(queries, "")
+    settings = {
+        "leaders": 3,
+        "wanted": random.integers(labels.max() + 2, size=len(queries)),
+        "left_out": random.integers(len(references), size=len(queries)),
+    }
+    found = make_index(vectors, labels, metric).search(asked, 7, **settings)
+    np.testing.assert_equal(tuple(found), tuple(index.Index(vectors, labels, metric).search(asked, 7, **settings)))
+    matrix = naive.distances(queries, references, metric)
+    matrix[np.arange(len(queries)), settings["left_out"]] = np.inf
+    np.testing.assert_array_equal(found.rows, np.argsort(matrix, axis=1, kind="stable")[:, :7])
+
+
+@pytest.mark.parametrize("device", ["cpu", ON_A_GPU])
+@pytest.mark.parametrize("geometry", GEOMETRIES)
+def test_the_screen_in_torch_is_exact_whatever_precision_the_caller_set(geometry, device):
+    with torch.autocast(device):
+        for metric in METRICS:
+            assert_exact(lambda *given: gpu.GpuIndex(*given, torch.device(device)), geometry, metric)
+
+
+@pytest.mark.parametrize(("place", "geometry"), list(enumerate(GEOMETRIES)))
+def test_a_cluster_is_exact(client, place, geometry):
+    assert_exact(lambda *given: cluster.ClusterIndex(*given, client.scheduler.address), geometry, METRICS[place % 3])
+
+
+def test_every_worker_reads_its_own_blocks_of_a_run(xnlp, client):
+    xnlp("import", write_npz(Path("a.npz"), *blobs(900, 40)), "-o", "run.h5")
+    lines = "".join(f'{{"vector": {vector.tolist()}}}\n' for vector in blobs(40, 40, seed=1)[0])
+    command = "score", "run.h5", "-", "--rows", "--format", "jsonl"
+
+    def counts():
+        done = client.run(lambda dask_worker: [each[0] for each in dask_worker.state.log if each[1] == "put-in-memory"])
+        return np.array(
+            [[sum(key.startswith(kind) for key in keys) for kind in ("_search", "asarray")] for keys in done.values()]
+        )
+
+    before = counts()
+    assert xnlp(*command, "--scheduler", client.scheduler.address, stdin=lines).out == xnlp(*command, stdin=lines).out
+    searched, received = (counts() - before).T
+    assert (searched.min() > 0, searched.sum(), received.max() <= 1) == (True, 9, True)  # only the queries were sent
+
+
+def test_a_worker_that_is_killed_midway_changes_nothing(client):
+    (vectors, labels), queries = blobs(4000, 40), blobs(200, 40, seed=1)[0]
+    victims = list(client.run(os.getpid).values())[:1]
+
+    def kill_one(event):
+        if isinstance(event, Progress) and event.done and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    with listening(kill_one):
+        remote = Reference(vectors, labels, scheduler=client.scheduler.address).score(queries)
+    np.testing.assert_equal(vars(remote), vars(Reference(vectors, labels).score(queries)))
+    assert not victims
+
+
+def test_a_worker_with_another_version(client, monkeypatch):
+    monkeypatch.setattr(cluster, "VERSION", "99.0")
+    with pytest.raises(XnlpError, match=r"the worker tcp.* has xnlp \d.*; install xnlp 99.0 there"):
+        Reference(*blobs(), scheduler=client.scheduler.address)
+
+
+def test_no_scheduler_and_no_gpu(xnlp, monkeypatch):
+    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.3)
+    file = write_npz(Path("a.npz"), *blobs())
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{ours.getsockname()[1]}"
+        assert f"no Dask scheduler answers at {address}" in xnlp.refusal("score", file, "--scheduler", address)
+    assert "sees no GPU" in xnlp.refusal("score", file, "--device", "cuda:99")
