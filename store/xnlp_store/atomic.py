@@ -17,9 +17,14 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     sweep(path.parent)
     with _claimed(path.parent) as (temporary, descriptor):
-        yield temporary
-        os.fsync(descriptor)
-        temporary.replace(path)
+        try:
+            yield temporary
+            os.fsync(descriptor)
+            temporary.replace(path)
+        except OSError as error:  # a failed write names no file, or one that the user never heard of
+            if error.filename in (None, str(temporary)):
+                error.filename = str(path)
+            raise
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)
