@@ -10,7 +10,7 @@ from samples import blobs, write_jsonl, write_npz
 
 
 def rows(name, count, seed, shift=0):
-    vectors, labels = blobs(count, seed=seed, spread=2)
+    vectors, labels = blobs(count, seed=seed, spread=1.7)
     return write_npz(Path(name), vectors + shift, labels)
 
 

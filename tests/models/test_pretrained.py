@@ -35,7 +35,7 @@ def test_an_encoder_gives_its_own_vectors_and_reads_any_text(xnlp, texts):
     assert "model/probability" in xnlp("score", "run.h5").out
     awkward = write_jsonl(Path("awkward.jsonl"), ({"text": text} for text in [*HOSTILE, "rain " * 9000]))
     assert len(xnlp("score", "run.h5", awkward, "--view", "model", "--rows", "--format", "jsonl").lines) == 12
-    save(transformers.BertModel, layer_norm_eps=1)
+    save(transformers.BertModel, layer_norm_eps=1.0)
     assert "has changed" in xnlp.refusal("explain", "run.h5", "--view", "model", "--text", "something new")
 
 

@@ -71,15 +71,12 @@ def test_every_worker_reads_its_own_blocks_of_a_run(xnlp, client):
     lines = "".join(f'{{"vector": {vector.tolist()}}}\n' for vector in blobs(40, 40, seed=1)[0])
     command = "score", "run.h5", "-", "--rows", "--format", "jsonl"
 
-    def counts():
-        done = client.run(lambda dask_worker: [each[0] for each in dask_worker.state.log if each[1] == "put-in-memory"])
-        return np.array(
-            [[sum(key.startswith(kind) for key in keys) for kind in ("_search", "asarray")] for keys in done.values()]
-        )
-
-    before = counts()
+    client.run(lambda dask_worker: dask_worker.state.log.clear())
     assert xnlp(*command, "--scheduler", client.scheduler.address, stdin=lines).out == xnlp(*command, stdin=lines).out
-    searched, received = (counts() - before).T
+    done = client.run(lambda dask_worker: [each[0] for each in dask_worker.state.log if each[1] == "put-in-memory"])
+    searched, received = (
+        np.array([sum(key.startswith(kind) for key in keys) for keys in done.values()]) for kind in ("_search", "asarray")
+    )
     assert (searched.min() > 0, searched.sum(), received.max() <= 1) == (True, 9, True)  # only the queries were sent
 
 

@@ -27,7 +27,7 @@ def as_file(data: Data) -> Path:
 
 
 def _records(data: Any) -> Iterator[Any]:
-    if not isinstance(data, Iterable):
+    if not (isinstance(data, Iterable) or hasattr(data, "column_names")):
         raise XnlpError(f"give a path, a data frame, or a sequence of texts, not {type(data).__name__}")
     given: Any = data
     names = (

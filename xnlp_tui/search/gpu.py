@@ -64,7 +64,7 @@ class GpuIndex(Searcher):
         lows = (lows + (block.terms[:, BIAS] + norms * block.terms[:, ERROR])).double()
         highs = lows + 2 * (block.terms[:, MARGIN].double() - norms.double() * block.terms[:, ERROR].double() + slacks)
         is_left_out = block.rows == self._tensor(queries.left_out[:, None])
-        highs.masked_fill_(is_left_out, torch.inf)
+        highs.masked_fill_(is_left_out | highs.isnan(), torch.inf)  # a vector that passes unseen has the low -inf
 
         # A ceiling from this block alone holds, and so does one from the earlier blocks alone.
         best = torch.full((count, len(block.classes)), torch.inf, dtype=highs.dtype, device=self._device)
