@@ -59,7 +59,7 @@ def _offer_neighbour(nearest: Nearest, query: int, distance: float, row: int) ->
 
 
 @inline
-def leader_slot(nearest: Nearest, query: int, label: int) -> int:
+def _leader_slot(nearest: Nearest, query: int, label: int) -> int:
     """The entry that a reference of this class has to beat: its class's own, or else the last."""
     classes = nearest.leader_classes[query]
     slot = 0
@@ -72,7 +72,7 @@ def leader_slot(nearest: Nearest, query: int, label: int) -> int:
 def _offer_leader(nearest: Nearest, query: int, distance: float, row: int, label: int) -> None:
     distances, rows = nearest.leader_distances[query], nearest.leader_rows[query]
     classes = nearest.leader_classes[query]
-    slot = leader_slot(nearest, query, label)
+    slot = _leader_slot(nearest, query, label)
     if not _precedes(distance, row, distances[slot], rows[slot]):
         return
     while slot and _precedes(distance, row, distances[slot - 1], rows[slot - 1]):

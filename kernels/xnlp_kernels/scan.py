@@ -1,35 +1,33 @@
 """The unit of work of a search: a block of queries against a block of references.
 
-The tile gives each pair a lower bound, its *low*. A second `Nearest` holds upper bounds, *highs*, of the best
-references so far. A reference whose low is above every high that it would have to beat is out for certain. The rest
-wait as candidates, and most are outdone before their turn; only those that remain get an exact distance.
+The tile gives each pair a lower bound, its *low*. A reference whose low is above the query's ceiling is out for certain.
+The rest wait as candidates, and most are outdone before their turn; only those that remain get an exact distance.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from xnlp_kernels.arrays import Float32, Float64, Int64, aligned
+from xnlp_kernels.arrays import CACHE_LINE, Float32, Float64, Int64, aligned
+from xnlp_kernels.ceilings import Highs, add_high, ceiling, open_class, restart
 from xnlp_kernels.distance import distance
 from xnlp_kernels.jit import inline, kernel
-from xnlp_kernels.nearest import Nearest, leader_slot, offer
-from xnlp_kernels.screen import Queries, References, high_of_low, pack_queries, set_highs
-from xnlp_kernels.simd import lowest_set_bit
+from xnlp_kernels.nearest import NONE, Nearest, offer
+from xnlp_kernels.screen import Queries, References, high_of_low, pack_queries
+from xnlp_kernels.simd import fetch, lowest_set_bit
 from xnlp_kernels.tile import COLUMNS, ROWS, byte_tile, float_tile
 
-
-class _Candidates(NamedTuple):
-    counts: Int64  # (queries,)
-    positions: Int64  # (queries, capacity)
-    lows: Float32
+_CANDIDATE = np.dtype([("position", np.int32), ("label", np.int32), ("low", np.float32), ("own", np.float32)])
+_FETCHED_AHEAD = 2  # candidates
 
 
 class _Scan(NamedTuple):
     references: References
     queries: Queries
     nearest: Nearest
-    highs: Nearest
-    candidates: _Candidates
+    highs: Highs
+    candidates: np.ndarray  # (queries, capacity); `own` is the lowest high that a candidate's class has shown
+    counts: Int64  # (queries,)
 
 
 def scan(references: References, vectors: Float32, squared_norms: Float64, left_out: Int64, nearest: Nearest) -> bool:
@@ -39,10 +37,9 @@ def scan(references: References, vectors: Float32, squared_norms: Float64, left_
     """
     queries = pack_queries(references.frame, vectors, squared_norms, left_out)
     (count, k), leaders = nearest.rows.shape, nearest.leader_rows.shape[1]
-    shape = count, 2 * (k + leaders + COLUMNS)
-    candidates = _Candidates(np.zeros(count, np.int64), np.empty(shape, np.int64), np.empty(shape, np.float32))
+    candidates = np.empty((count, 2 * (k + leaders + 48) + COLUMNS), _CANDIDATE)
     draft = Nearest._make(field.copy() for field in nearest)
-    state = _Scan(references, queries, draft, Nearest.empty(nearest.wanted_classes, k, leaders), candidates)
+    state = _Scan(references, queries, draft, Highs.beside(draft), candidates, np.zeros(count, np.int64))
     ceilings = np.full(len(queries.norms), np.nan, np.float32)  # padding rows stay NaN, which nothing is under
     pairs, depth = count * len(references.order), vectors.shape[1]
     # An exact distance costs as much as 25 pairs in the float32 tile, and more in few dimensions.
@@ -55,32 +52,18 @@ def scan(references: References, vectors: Float32, squared_norms: Float64, left_
 
 
 @inline
-def _ceiling(highs: Nearest, query: int, first_class: int, last_class: int) -> float:
-    """The largest low with which a reference of one of these classes could still enter the result."""
-    slot = leader_slot(highs, query, first_class) if first_class == last_class else -1
-    ceiling: float = max(highs.distances[query, -1], highs.leader_distances[query, slot])
-    if first_class <= highs.wanted_classes[query] <= last_class:
-        ceiling = max(ceiling, highs.wanted_distances[query])
-    return ceiling
-
-
-@inline
-def _reset_highs(state: _Scan, query: int) -> None:
-    """Start the highs again from the exact result so far."""
-    set_highs(state.references.frame, state.queries, query, state.nearest, state.highs)
-
-
-@inline
 def _drop_outdone(state: _Scan, query: int) -> None:
-    positions, lows = state.candidates.positions[query], state.candidates.lows[query]
-    kept, label, ceiling = 0, -1, 0.0
-    for i in range(state.candidates.counts[query]):
-        if state.references.classes[positions[i]] != label:
-            label = state.references.classes[positions[i]]
-            ceiling = _ceiling(state.highs, query, label, label)
-        positions[kept], lows[kept] = positions[i], lows[i]
-        kept += lows[i] <= ceiling
-    state.candidates.counts[query] = kept
+    candidates, count = state.candidates[query], state.counts[query]
+    label, own = NONE, np.float32(np.inf)
+    for i in range(count - 1, -1, -1):  # a class's last candidate knows its lowest high
+        own = own if candidates[i].label == label else candidates[i].own
+        label, candidates[i].own = candidates[i].label, own
+    kept = 0
+    for i in range(count):
+        label, low, own = candidates[i].label, candidates[i].low, candidates[i].own
+        candidates[kept] = candidates[i]
+        kept += low <= ceiling(state.highs, state.nearest, query, label, label, own)
+    state.counts[query] = kept
 
 
 @inline
@@ -102,41 +85,55 @@ def settle_pairs(references: References, queries: Queries, pairs: Int64, nearest
 
 @inline
 def _settle(state: _Scan, query: int) -> None:
-    """Give the candidates their exact distances."""
-    for position in state.candidates.positions[query, : state.candidates.counts[query]]:
-        _offer_exactly(state.references, state.queries, query, position, state.nearest)
-    state.candidates.counts[query] = 0
+    """Give the candidates their exact distances. Their vectors are scattered, so each is fetched before its turn."""
+    references, candidates, count = state.references, state.candidates[query], state.counts[query]
+    for i in range(count + _FETCHED_AHEAD):
+        if i < count:
+            vector = references.vectors[references.order[candidates[i].position]]
+            for start in range(0, min(len(vector), 512), CACHE_LINE // 4):
+                fetch(vector, start)
+        if i >= _FETCHED_AHEAD:
+            _offer_exactly(references, state.queries, query, candidates[i - _FETCHED_AHEAD].position, state.nearest)
+    state.counts[query] = 0
 
 
 @inline
-def _admit(state: _Scan, query: int, first_position: int, mask: int, lows: Float32) -> int:
-    """Make candidates of the columns in `mask` that are under their own class's ceiling.
+def _make_room(state: _Scan, query: int) -> int:
+    """Returns how many candidates had to be settled, being too close for the screen to tell apart."""
+    _drop_outdone(state, query)
+    count: int = state.counts[query]
+    if count <= (state.candidates.shape[1] - COLUMNS) * 3 // 4:
+        return 0
+    _settle(state, query)
+    restart(state.highs, state.nearest, state.references.frame, state.queries, query)
+    return count
 
-    Returns how many earlier candidates had to be settled to make room.
-    """
-    references, candidates = state.references, state.candidates
-    capacity, settled = candidates.lows.shape[1], 0
-    if candidates.counts[query] + COLUMNS > capacity:
-        _drop_outdone(state, query)
-        if candidates.counts[query] > (capacity - COLUMNS) * 3 // 4:  # too close for the screen to tell apart
-            settled = candidates.counts[query]
-            _settle(state, query)
-            _reset_highs(state, query)
-    label, ceiling = -1, 0.0
+
+@inline
+def _admit(state: _Scan, query: int, panel: int, mask: int, lows: Float32) -> None:
+    """Make candidates of the columns in `mask` that are under their own class's ceiling."""
+    references, queries, highs, count = state.references, state.queries, state.highs, state.counts[query]
     while mask:
         column = lowest_set_bit(mask)
         mask &= mask - 1
-        position, low = first_position + column, lows[column]
-        if references.classes[position] != label:
-            label = references.classes[position]
-            ceiling = _ceiling(state.highs, query, label, label)
-        if low <= ceiling and references.first_row + references.order[position] != state.queries.left_out[query]:
-            count = candidates.counts[query]
-            candidates.positions[query, count], candidates.lows[query, count] = position, low
-            candidates.counts[query] = count + 1
-            offer(state.highs, query, high_of_low(references, state.queries, query, position, low), position, label)
-            ceiling = _ceiling(state.highs, query, label, label)
-    return settled
+        position, low = panel * COLUMNS + column, lows[column]
+        if references.first_row + references.order[position] == queries.left_out[query]:
+            continue
+        label = references.classes[position]
+        if label != highs.open_classes[query]:
+            open_class(highs, state.nearest, references.frame, queries, query, label)
+        add_high(highs, query, high_of_low(references.terms[panel], column, queries, query, low))
+        candidate, own = state.candidates[query, count], highs.open_highs[query]
+        candidate.position, candidate.label, candidate.low, candidate.own = position, label, low, own
+        count += low <= ceiling(highs, state.nearest, query, label, label, own)
+    state.counts[query] = count
+
+
+@inline
+def _panel_ceiling(state: _Scan, query: int, first_class: int, last_class: int) -> float:
+    is_open = (first_class == last_class) & (last_class == state.highs.open_classes[query])
+    own = state.highs.open_highs[query] if is_open else np.float32(np.inf)
+    return ceiling(state.highs, state.nearest, query, first_class, last_class, own)
 
 
 @kernel
@@ -144,7 +141,7 @@ def _scan(state: _Scan, allowance: int, ceilings: Float32, lows: Float32, masks:
     references, queries = state.references, state.queries
     count, words = len(queries.vectors), queries.panels.shape[1]
     for query in range(count):
-        _reset_highs(state, query)
+        restart(state.highs, state.nearest, references.frame, queries, query)
     # One reference panel stays in cache while all the queries pass it, and each tile fetches a share of the next.
     fetch_step = min(64, -(-4 * COLUMNS // len(queries.panels)))
     classes = (-1, -1)
@@ -154,7 +151,7 @@ def _scan(state: _Scan, allowance: int, ceilings: Float32, lows: Float32, masks:
         classes = (references.classes[start], references.classes[min(start + COLUMNS, len(references.classes)) - 1])
         if classes != previous:
             for query in range(count):
-                ceilings[query] = _ceiling(state.highs, query, *classes)  # rounding is monotonic, so it loses no hit
+                ceilings[query] = _panel_ceiling(state, query, *classes)
         for group in range(len(queries.panels)):
             first = group * ROWS
             fetch_from = words * (4 * COLUMNS + group * fetch_step)
@@ -175,11 +172,14 @@ def _scan(state: _Scan, allowance: int, ceilings: Float32, lows: Float32, masks:
             while hit_rows:
                 row = lowest_set_bit(hit_rows)
                 hit_rows &= hit_rows - 1
-                allowance -= _admit(state, first + row, start, masks[row], lows[row])
-                ceilings[first + row] = _ceiling(state.highs, first + row, *classes)
+                if state.counts[first + row] + COLUMNS > state.candidates.shape[1]:
+                    allowance -= _make_room(state, first + row)
+                _admit(state, first + row, panel, masks[row], lows[row])
+                ceilings[first + row] = _panel_ceiling(state, first + row, *classes)
         if allowance < 0:
             return False
     for query in range(count):
+        open_class(state.highs, state.nearest, references.frame, queries, query, NONE)
         _drop_outdone(state, query)
         _settle(state, query)
     return True

@@ -34,7 +34,6 @@ from numpy.typing import NDArray
 from xnlp_kernels.arrays import Float32, Float64, Int64, aligned, frozen
 from xnlp_kernels.jit import inline, kernel, reordering_kernel
 from xnlp_kernels.metrics import COS, L2
-from xnlp_kernels.nearest import Nearest
 from xnlp_kernels.tile import BIAS, CODE_SUM, COLUMNS, ERROR, MARGIN, QUERY_LEVELS, ROWS, STEP, TERMS
 
 _UNIT = 2.0**-24 * 1.01  # u; the 1% covers second-order terms up to a depth of 100,000
@@ -232,38 +231,23 @@ def _pack_queries(frame: Frame, queries: Queries, scratch: _Scratch) -> None:
 
 
 @inline
-def high_of_low(references: References, queries: Queries, query: int, position: int, low: float) -> float:
+def high_of_low(terms: Float32, column: int, queries: Queries, query: int, low: float) -> np.float32:
     """The tile's lower bound, turned into a ceiling: a reference whose low is above it is farther than this one."""
-    terms, column = references.terms[position // COLUMNS], position % COLUMNS
     width = np.float64(terms[MARGIN, column]) - np.float64(queries.norms[query]) * terms[ERROR, column]
-    return float(low + 2 * (width + queries.slacks[query]))
+    high = np.float32(low + 2 * (width + queries.slacks[query]))
+    return high if high < np.inf else np.float32(np.inf)  # NaN, for a vector that passed unseen
 
 
 @inline
-def _high_of_distance(frame: Frame, queries: Queries, query: int, distance: float) -> float:
+def high_of_distance(frame: Frame, queries: Queries, query: int, distance: float) -> float:
     """The same ceiling, from an exact distance."""
     key = distance * distance / 2 if frame.metric == L2 else distance
     return float(key * frame.scale**2 - queries.offsets[query] + 2 * queries.slacks[query])
 
 
-@inline
-def set_highs(frame: Frame, queries: Queries, query: int, exact: Nearest, highs: Nearest) -> None:
-    for slot in range(highs.rows.shape[1]):
-        highs.distances[query, slot] = _high_of_distance(frame, queries, query, exact.distances[query, slot])
-    for slot in range(highs.leader_rows.shape[1]):
-        distance = exact.leader_distances[query, slot]
-        highs.leader_distances[query, slot] = _high_of_distance(frame, queries, query, distance)
-        highs.leader_classes[query, slot] = exact.leader_classes[query, slot]
-    highs.wanted_distances[query] = _high_of_distance(frame, queries, query, exact.wanted_distances[query])
-
-
-def highs_of_distances(frame: Frame, queries: Queries, exact: Nearest) -> Nearest:
-    highs = Nearest._make(map(np.copy, exact))
-    _set_all_highs(frame, queries, exact, highs)
-    return highs
-
-
 @kernel
-def _set_all_highs(frame: Frame, queries: Queries, exact: Nearest, highs: Nearest) -> None:
-    for query in range(len(queries.vectors)):
-        set_highs(frame, queries, query, exact, highs)
+def highs_of_distances(frame: Frame, queries: Queries, distances: Float64) -> None:
+    """In place, with a row for each query."""
+    for query in range(len(distances)):
+        for slot in range(distances.shape[1]):
+            distances[query, slot] = high_of_distance(frame, queries, query, distances[query, slot])

@@ -51,4 +51,10 @@ def prefetch(builder: Any, pointer: Any) -> None:
     call(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(pointer, I8.as_pointer()), I32(0), I32(2), I32(1))
 
 
+def _emit_fetch(builder: Any, array: Any, index: Any) -> Any:
+    prefetch(builder, builder.gep(array, [index]))
+    return index
+
+
+fetch = native(types.int64, _emit_fetch)
 lowest_set_bit = native(types.int64, lambda builder, bits: builder.cttz(bits, cgutils.true_bit))

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from xnlp_kernels.arrays import Int64
+from xnlp_kernels.arrays import Float64, Int64
 from xnlp_kernels.nearest import Nearest
 from xnlp_kernels.scan import settle_pairs
 from xnlp_kernels.screen import Queries, References, highs_of_distances, pack_queries
@@ -45,8 +45,9 @@ class GpuIndex(Searcher):
                 for some in slices(len(queries), math.ceil(_PAIRS_AT_ONCE / len(references.order))):
                     asked, found = queries[some], nearest.part(some)
                     framed = pack_queries(references.frame, asked.values, asked.squared_norms, left_out[some])
-                    known = highs_of_distances(references.frame, framed, found)
-                    settle_pairs(references, framed, self._survivors(block, framed, known), found)
+                    known = np.c_[found.distances[:, -1], found.leader_distances[:, -1], found.wanted_distances]
+                    highs_of_distances(references.frame, framed, known)
+                    settle_pairs(references, framed, self._survivors(block, framed, found, known), found)
                     advance(len(asked) * len(references.order))
 
     def _sent(self, references: References) -> _Block:
@@ -56,9 +57,12 @@ class GpuIndex(Searcher):
             map(self._tensor, (vectors, terms, references.first_row + references.order, groups, classes))
         )
 
-    def _survivors(self, block: _Block, queries: Queries, known: Nearest) -> Int64:
-        """(pairs, 2): each query with the positions whose low is under a high that they would have to beat."""
-        count, (k, leaders) = len(queries.vectors), (known.rows.shape[1], known.leader_rows.shape[1])
+    def _survivors(self, block: _Block, queries: Queries, found: Nearest, known: Float64) -> Int64:
+        """(pairs, 2): each query with the positions whose low is under a high that they would have to beat.
+
+        `known` holds the highs of the last neighbour, the last leader and the wanted leader that were found so far.
+        """
+        count, (k, leaders) = len(queries.vectors), (found.rows.shape[1], found.leader_rows.shape[1])
         norms, slacks = (self._tensor(values[:count, None]) for values in (queries.norms, queries.slacks))
         lows = self._tensor(_rows_of(queries.panels, count)) @ block.vectors.T
         lows = (lows + (block.terms[:, BIAS] + norms * block.terms[:, ERROR])).double()
@@ -69,10 +73,9 @@ class GpuIndex(Searcher):
         # A ceiling from this block alone holds, and so does one from the earlier blocks alone.
         best = torch.full((count, len(block.classes)), torch.inf, dtype=highs.dtype, device=self._device)
         best.scatter_reduce_(1, block.groups.expand_as(highs), highs, "amin")
-        neighbours = _nth_lowest(highs, k).minimum(self._tensor(known.distances[:, -1:]))
-        leading = _nth_lowest(best, leaders).minimum(self._tensor(known.leader_distances[:, -1:]))
-        is_wanted = block.classes == self._tensor(known.wanted_classes[:, None])
-        wanted = torch.where(is_wanted, self._tensor(known.wanted_distances[:, None]), -torch.inf)
+        neighbours, leading, wanted = self._tensor(known).split(1, dim=1)
+        neighbours, leading = _nth_lowest(highs, k).minimum(neighbours), _nth_lowest(best, leaders).minimum(leading)
+        wanted = torch.where(block.classes == self._tensor(found.wanted_classes[:, None]), wanted, -torch.inf)
         ceilings = neighbours.maximum(best.minimum(leading.maximum(wanted)))
         return np.ascontiguousarray(((lows <= ceilings[:, block.groups]) & ~is_left_out).nonzero().cpu().numpy())
 

@@ -1,0 +1,93 @@
+"""How high a low may be, for each query, before its reference is out for certain.
+
+A reference's *high* is an upper bound, in the units of the tile's lows. Highs are rounded to float32, which loses no
+low that was under them, since rounding is monotonic. References arrive class by class, so a query has one *open* class.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from xnlp_kernels.arrays import Float32, Int64, aligned
+from xnlp_kernels.jit import inline
+from xnlp_kernels.nearest import NONE, Nearest
+from xnlp_kernels.screen import Frame, Queries, high_of_distance
+from xnlp_kernels.simd import F32, I32, I64, native, splat, vector_at
+
+_LANES = 16
+
+
+class Highs(NamedTuple):
+    neighbours: Float32  # (queries, k and padding): the lowest highs, in order
+    leaders: Float32  # (queries, leaders and padding): the same, with one for each closed class
+    open_classes: Int64  # (queries,)
+    open_highs: Float32  # the lowest of the open class
+    wanted: Float32  # of the wanted class, from exact distances
+
+    @staticmethod
+    def beside(exact: Nearest) -> "Highs":
+        count = len(exact.rows)
+        lists = (aligned(count, _LANES * math.ceil(rows.shape[1] / _LANES)) for rows in (exact.rows, exact.leader_rows))
+        return Highs(next(lists), next(lists), np.empty(count, np.int64), *np.empty((2, count), np.float32))
+
+
+def _emit_insert(builder: Any, values: Any, size: Any, value: Any) -> Any:
+    """values[i] = min(values[i], max(values[i - 1], value)). Unlike an insertion sort, it has no branch to mispredict."""
+
+    def pick(comparison: str, a: Any, b: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+    vector, new = ir.VectorType(F32, _LANES), splat(builder, value, _LANES)
+    earlier = cgutils.alloca_once_value(builder, new)
+    one_on = ir.Constant(ir.VectorType(I32, _LANES), list(range(_LANES - 1, 2 * _LANES - 1)))
+    with cgutils.for_range_slice(builder, I64(0), size, I64(_LANES)) as (start, _):
+        old = builder.load(place := vector_at(builder, values, start, vector), align=4)
+        shifted = builder.shuffle_vector(builder.load(earlier), old, one_on)
+        builder.store(pick("<", pick(">", shifted, new), old), place, align=4)
+        builder.store(old, earlier)
+    return size
+
+
+_insert = native(types.int64, _emit_insert)
+
+
+@inline
+def restart(highs: Highs, exact: Nearest, frame: Frame, queries: Queries, query: int) -> None:
+    """From the exact result so far. Its classes may come again, so only the last of its leaders can be a bound."""
+    k, last_leader = exact.rows.shape[1], high_of_distance(frame, queries, query, exact.leader_distances[query, -1])
+    for slot in range(highs.neighbours.shape[1]):
+        highs.neighbours[query, slot] = high_of_distance(frame, queries, query, exact.distances[query, min(slot, k - 1)])
+    for slot in range(highs.leaders.shape[1]):
+        highs.leaders[query, slot] = last_leader
+    highs.wanted[query] = high_of_distance(frame, queries, query, exact.wanted_distances[query])
+    highs.open_classes[query], highs.open_highs[query] = NONE, np.inf
+
+
+@inline
+def open_class(highs: Highs, exact: Nearest, frame: Frame, queries: Queries, query: int, label: int) -> None:
+    _insert(highs.leaders[query], highs.leaders.shape[1], highs.open_highs[query])
+    known = np.inf
+    for slot in range(exact.leader_rows.shape[1]):
+        known = exact.leader_distances[query, slot] if exact.leader_classes[query, slot] == label else known
+    highs.open_classes[query], highs.open_highs[query] = label, high_of_distance(frame, queries, query, known)
+
+
+@inline
+def add_high(highs: Highs, query: int, high: np.float32) -> None:
+    """Of a reference of the open class."""
+    _insert(highs.neighbours[query], highs.neighbours.shape[1], high)
+    highs.open_highs[query] = min(highs.open_highs[query], high)
+
+
+@inline
+def ceiling(highs: Highs, exact: Nearest, query: int, first_class: int, last_class: int, own: float) -> float:
+    """For a reference of one of these classes. `own` is a high of its own class, or infinity."""
+    leading = highs.leaders[query, exact.leader_rows.shape[1] - 1]
+    is_wanted = (first_class <= exact.wanted_classes[query]) & (exact.wanted_classes[query] <= last_class)
+    leading = max(leading, highs.wanted[query]) if is_wanted else leading
+    highest: float = max(highs.neighbours[query, exact.rows.shape[1] - 1], min(own, leading))
+    return highest
