@@ -1,4 +1,4 @@
-"""What the benchmarks share: interleaved timing, the cost of a whole process, and the name of the machine."""
+"""What the benchmarks share: interleaved timing, the cost of a whole process, more vectors, and the machine's name."""
 
 import argparse
 import platform
@@ -12,9 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
+from sklearn.preprocessing import normalize
 
-from xnlp_tui.search.threads import thread_count
+from xnlp_kernels.arrays import Float32, Int64
+from xnlp_tui.search.threads import slices, thread_count
 
 _REST = 0.25  # seconds in which the last contender's threads stop spinning
 
@@ -59,6 +62,20 @@ def interleaved(contenders: Mapping[str, Callable[[], object]], rounds: int) -> 
     """Each one's median. They take turns, so that a slow spell of the machine falls on all."""
     times = [{name: seconds(work) for name, work in contenders.items()} for _ in range(rounds)]
     return {name: statistics.median(each[name] for each in times) for name in contenders}
+
+
+def blended(vectors: Float32, labels: Int64, count: int) -> tuple[Float32, Int64]:
+    """More vectors like these: each lies between two of one class, at unit length."""
+    random, order = np.random.default_rng(0), np.argsort(labels, kind="stable")
+    first = random.integers(len(labels), size=count)
+    second = order[
+        random.integers(*(np.searchsorted(labels[order], labels[first], side) for side in ("left", "right")))
+    ]
+    made = np.empty((count, vectors.shape[1]), np.float32)
+    for some in slices(count, 10_000):
+        share = random.random((some.stop - some.start, 1), np.float32)
+        made[some] = normalize(share * vectors[first[some]] + (1 - share) * vectors[second[some]])
+    return made, labels[first]
 
 
 def machine() -> str:

@@ -1,103 +1,130 @@
 """Our whole scoring against the bare exact searches of faiss, scikit-learn and torch.
 
-    python benchmarks/search.py train.npz test.npz
+    python benchmarks/search.py train.npz test.npz [--cases real large hard scaling] [--run RUN]
 
-Our time includes checking and packing the vectors, the vote and trust. A peer's is its search alone, on vectors already
-prepared for it, at the fastest of several settings.
+Our time includes checking and packing the vectors, the vote and trust. A peer's is its search alone, at the fastest of
+several settings. Every case but the run's is made from the two files.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from importlib.metadata import version
+from typing import NamedTuple
 
-import faiss
 import numpy as np
-import sklearn
-import torch
-from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import normalize
 
-from measure import command_line, interleaved, machine, seconds
+from measure import blended, command_line, interleaved, machine, seconds
+from peak import products_a_second
+from peers import peers
 from xnlp_kernels.arrays import Float32, Int64
 from xnlp_kernels.metrics import METRICS
 from xnlp_kernels.tile import SHAPE
-from xnlp_tui import Reference
+from xnlp_tui import Reference, open_run
 
-K = 10
-
-Search = Callable[[], Int64]
-
-
-def by_faiss(queries: Float32, references: Float32, metric: str, blocks: tuple[int, int]) -> Int64:
-    faiss.cvar.distance_compute_blas_query_bs, faiss.cvar.distance_compute_blas_database_bs = blocks
-    return faiss.knn(queries, references, K, faiss.METRIC_L2 if metric == "l2" else faiss.METRIC_INNER_PRODUCT)[1]
+_TRIED = slice(1024)  # the queries on which a peer's settings are tried
+_SINGLES = 200
 
 
-def by_sklearn(queries: Float32, references: Float32, chunk: int) -> Int64:
-    with sklearn.config_context(assume_finite=True, pairwise_dist_chunk_size=chunk):
-        index = NearestNeighbors(n_neighbors=K, algorithm="brute", metric="sqeuclidean").fit(references)
-        return index.kneighbors(queries, return_distance=False)
+class Case(NamedTuple):
+    references: Float32
+    labels: Int64
+    queries: Float32
+    metric: str = "cos"
+    k: int = 10
+    has_one_answer: bool = True  # as opposed to ties, or differences that float32 cannot see
+
+    def ours(self) -> Int64:
+        return Reference(self.references, self.labels, self.metric).score(self.queries, self.k).neighbours
 
 
-def by_torch(queries: Float32, references: Float32, metric: str, block: int) -> Int64:
-    columns = torch.from_numpy(references).T
-    bias = -columns.square().sum(dim=0) / 2 if metric == "l2" else None
-    room, found = torch.empty(block, len(references)), []
-    for rows in torch.from_numpy(queries).split(block):
-        out = room[: len(rows)]
-        products = torch.mm(rows, columns, out=out) if bias is None else torch.addmm(bias, rows, columns, out=out)
-        found.append(products.topk(K).indices)
-    return torch.cat(found).numpy()
+def large(real: Case) -> Iterator[tuple[str, Case]]:
+    for count in 256_000, 1_000_000:
+        yield f"{count:,} references", Case(*blended(real.references, real.labels, count), real.queries)
 
 
-def peers(queries: Float32, references: Float32, metric: str) -> dict[str, list[Search]]:
-    if metric == "cos":
-        queries, references = normalize(queries), normalize(references)
-    euclidean = queries, references
-    if metric == "dot":  # scikit-learn has no inner product, but one more dimension turns it into a distance
-        squares = np.square(references).sum(axis=1, keepdims=True)
-        euclidean = np.pad(queries, ((0, 0), (0, 1))), np.hstack([references, np.sqrt(squares.max() - squares)])
-    return {
-        "faiss": [
-            partial(by_faiss, queries, references, metric, sizes) for sizes in ((4096, 1024), (1024, 4096), (512, 1024))
-        ],
-        "scikit-learn": [partial(by_sklearn, *euclidean, chunk) for chunk in (256, 512)],
-        "torch": [partial(by_torch, queries, references, metric, block) for block in (256, 512, 1024)],
+def hard(real: Case, run: str | None) -> Iterator[tuple[str, Case]]:
+    references, queries, random = real.references, real.queries, np.random.default_rng(0)
+    if run:
+        train, test = (open_run(run).split(name) for name in ("train", "test"))
+        vectors = [np.array(split.views["ngram"].vectors) for split in (train, test)]
+        yield "The default model's vectors", Case(vectors[0], train.rows.labels.codes, vectors[1])
+    for width in 16, 1536:
+        turn = random.normal(size=(references.shape[1], width)).astype(np.float32)
+        yield f"{width:,} dimensions", real._replace(references=references @ turn, queries=queries @ turn)
+    yield "k = 100", real._replace(k=100)
+    yield "150 classes", real._replace(labels=(references @ random.choice(references, 150).T).argmax(axis=1))
+    yield "An offset of 100, `l2`", Case(references + 100, real.labels, queries + 100, "l2", has_one_answer=False)
+    copies = random.integers(len(references) // 50, size=len(references))
+    yield "Each reference 50 times", Case(references[copies], real.labels[copies], queries, has_one_answer=False)
+
+
+def compare(case: Case, rounds: int) -> dict[str, float]:
+    exact, contenders = case.ours()[_TRIED], {}
+    for name, settings in peers(case.queries, case.references, case.metric, case.k).items():
+        fastest = min(settings, key=lambda search: seconds(partial(search, _TRIED)))
+        if case.has_one_answer:
+            assert (fastest(_TRIED)[:, :, None] == exact[:, None]).any(axis=2).mean() > 0.98, f"{name} finds others"
+        contenders[name] = partial(fastest, slice(None))
+    return interleaved({"xnlp": case.ours, **contenders}, rounds)
+
+
+def compare_singly(case: Case, rounds: int) -> dict[str, float]:
+    reference = Reference(case.references, case.labels, case.metric)
+    searches = {name: each[0] for name, each in peers(case.queries, case.references, case.metric, case.k).items()}
+    searches = {"xnlp": lambda some: reference.score(case.queries[some], case.k), **searches}
+    contenders = {
+        name: lambda search=search: [search(slice(row, row + 1)) for row in range(_SINGLES)]
+        for name, search in searches.items()
     }
+    return interleaved(contenders, rounds)
 
 
-def compare(queries: Float32, references: Float32, labels: Int64, metric: str, rounds: int) -> dict[str, float]:
-    def ours() -> Int64:
-        return Reference(references, labels, metric).score(queries, K).neighbours
+def report(name: str, times: dict[str, float]) -> None:
+    ours, *theirs = times.values()
+    print(f"| {name} |", *(f"{each:.3g} s |" for each in times.values()), f"{min(theirs) / ours:.1f}× |", flush=True)
 
-    contenders = {name: min(settings, key=seconds) for name, settings in peers(queries, references, metric).items()}
-    exact = ours()
-    for name, search in contenders.items():
-        shared = (search()[:, :, None] == exact[:, None]).any(axis=2).mean()
-        assert shared > 0.98, f"{name} finds other neighbours; only ties and float32 rounding should differ"
-    return interleaved({"xnlp": ours, **contenders}, rounds)
+
+def scaling(real: Case, rounds: int) -> None:
+    small, big = (Case(*blended(real.references, real.labels, count), real.queries) for count in (100_000, 1_000_000))
+    many = small._replace(queries=np.tile(real.queries, (10, 1)))
+    times = interleaved({"small": small.ours, "references": big.ours, "queries": many.ours}, rounds)
+    for name in "references", "queries":
+        print(f"From 100,000 references, ten times the {name} take {times[name] / times['small']:.1f} times as long")
+    if SHAPE.add_bytes:
+        peak, whole = products_a_second(), seconds(real.ours)
+        print(f"The int8 peak is {peak / 1e9:.0f} billion products a second")
+        for case, spent in (real, min(whole, seconds(real.ours))), (big, times["references"]):
+            print(
+                f"{len(case.references):,} references: {case.references.size * len(case.queries) / spent / peak:.0%} of it"
+            )
 
 
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("references", help="an .npz with `vectors` and `labels`")
     parser.add_argument("queries", help="an .npz with `vectors`")
+    parser.add_argument("--cases", nargs="+", choices=["real", "large", "hard", "scaling"], default=["real"])
+    parser.add_argument("--run", help="with the view `ngram`, for one of the hard cases")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     train, test = np.load(arguments.references), np.load(arguments.queries)
-    references, queries = train["vectors"].astype(np.float32), test["vectors"].astype(np.float32)
-    print(f"{len(queries):,} queries, {len(references):,} references, {queries.shape[1]} dimensions, k = {K}")
+    real = Case(train["vectors"].astype(np.float32), train["labels"], test["vectors"].astype(np.float32))
+    print(f"{len(real.queries):,} queries, {len(real.references):,} references, {real.queries.shape[1]} dimensions")
     print(f"{machine()}, tile {SHAPE.name}")
     print(", ".join(f"{name} {version(name)}" for name in ("faiss-cpu", "scikit-learn", "torch")))
-    print("\n| Metric | xnlp | faiss | scikit-learn | torch | Against the fastest |\n" + "| --- " * 6 + "|")
-    for metric in METRICS:
-        ours, *theirs = compare(queries, references, train["labels"], metric, arguments.rounds).values()
-        print(
-            f"| `{metric}` |",
-            *(f"{each:.3f} s |" for each in (ours, *theirs)),
-            f"{min(theirs) / ours:.1f}× |",
-            flush=True,
-        )
+    print("\n| Case | xnlp | faiss | scikit-learn | torch | Against the fastest |\n| --- " + "| --: " * 5 + "|")
+    groups = {
+        "real": ((f"`{metric}`", real._replace(metric=metric)) for metric in METRICS),
+        "large": large(real),
+        "hard": hard(real, arguments.run),
+    }
+    for group in arguments.cases:
+        for name, case in groups.get(group, ()):
+            report(name, compare(case, arguments.rounds))
+    if "hard" in arguments.cases:
+        report(f"{_SINGLES} queries one by one, prepared", compare_singly(real, arguments.rounds))
+    if "scaling" in arguments.cases:
+        scaling(real, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from xnlp_kernels.arrays import Float32, Int64, aligned
 from xnlp_kernels.jit import inline
 from xnlp_kernels.nearest import NONE, Nearest
 from xnlp_kernels.screen import Frame, Queries, high_of_distance
-from xnlp_kernels.simd import F32, I32, I64, native, splat, vector_at
+from xnlp_kernels.simd import F32, I32, I64, call, native, splat, vector_at
 
 _LANES = 16
 
@@ -38,8 +38,10 @@ class Highs(NamedTuple):
 def _emit_insert(builder: Any, values: Any, size: Any, value: Any) -> Any:
     """values[i] = min(values[i], max(values[i - 1], value)). Unlike an insertion sort, it has no branch to mispredict."""
 
-    def pick(comparison: str, a: Any, b: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+    def pick(which: str, a: Any, b: Any) -> Any:  # a `select` would become a masked store, which stalls the next load
+        picked = call(builder, f"llvm.{which}num.v{_LANES}f32", vector, a, b)
+        picked.fastmath.add("nnan")
+        return picked
 
     vector, new = ir.VectorType(F32, _LANES), splat(builder, value, _LANES)
     earlier = cgutils.alloca_once_value(builder, new)
@@ -47,7 +49,7 @@ def _emit_insert(builder: Any, values: Any, size: Any, value: Any) -> Any:
     with cgutils.for_range_slice(builder, I64(0), size, I64(_LANES)) as (start, _):
         old = builder.load(place := vector_at(builder, values, start, vector), align=4)
         shifted = builder.shuffle_vector(builder.load(earlier), old, one_on)
-        builder.store(pick("<", pick(">", shifted, new), old), place, align=4)
+        builder.store(pick("min", pick("max", shifted, new), old), place, align=4)
         builder.store(old, earlier)
     return size
 
@@ -60,7 +62,9 @@ def restart(highs: Highs, exact: Nearest, frame: Frame, queries: Queries, query:
     """From the exact result so far. Its classes may come again, so only the last of its leaders can be a bound."""
     k, last_leader = exact.rows.shape[1], high_of_distance(frame, queries, query, exact.leader_distances[query, -1])
     for slot in range(highs.neighbours.shape[1]):
-        highs.neighbours[query, slot] = high_of_distance(frame, queries, query, exact.distances[query, min(slot, k - 1)])
+        highs.neighbours[query, slot] = high_of_distance(
+            frame, queries, query, exact.distances[query, min(slot, k - 1)]
+        )
     for slot in range(highs.leaders.shape[1]):
         highs.leaders[query, slot] = last_leader
     highs.wanted[query] = high_of_distance(frame, queries, query, exact.wanted_distances[query])

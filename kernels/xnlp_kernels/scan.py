@@ -17,8 +17,9 @@ from xnlp_kernels.screen import Queries, References, high_of_low, pack_queries
 from xnlp_kernels.simd import fetch, lowest_set_bit
 from xnlp_kernels.tile import COLUMNS, ROWS, byte_tile, float_tile
 
-_CANDIDATE = np.dtype([("position", np.int32), ("label", np.int32), ("low", np.float32), ("own", np.float32)])
-_FETCHED_AHEAD = 2  # candidates
+_CANDIDATE = np.dtype([("index", np.int32), ("label", np.int32), ("low", np.float32), ("own", np.float32)])
+_FETCHED = 512  # values of a vector; the CPU follows a longer one by itself
+_FEWEST_JUDGED = 64  # queries; one odd query says little about how bytes screen
 
 
 class _Scan(NamedTuple):
@@ -41,7 +42,7 @@ def scan(references: References, vectors: Float32, squared_norms: Float64, left_
     draft = Nearest._make(field.copy() for field in nearest)
     state = _Scan(references, queries, draft, Highs.beside(draft), candidates, np.zeros(count, np.int64))
     ceilings = np.full(len(queries.norms), np.nan, np.float32)  # padding rows stay NaN, which nothing is under
-    pairs, depth = count * len(references.order), vectors.shape[1]
+    pairs, depth = max(count, _FEWEST_JUDGED) * len(references.order), vectors.shape[1]
     # An exact distance costs as much as 25 pairs in the float32 tile, and more in few dimensions.
     allowance = pairs * depth // (50 * (depth + 200)) if references.frame.in_bytes else pairs
     if not _scan(state, allowance, ceilings, aligned(ROWS, COLUMNS), np.empty(ROWS, np.int64)):
@@ -67,33 +68,42 @@ def _drop_outdone(state: _Scan, query: int) -> None:
 
 
 @inline
-def _offer_exactly(references: References, queries: Queries, query: int, position: int, nearest: Nearest) -> None:
-    index = references.order[position]
+def _offer_exactly(
+    references: References, queries: Queries, query: int, index: int, label: int, nearest: Nearest
+) -> None:
     vector, other = queries.vectors[query], references.vectors[index]
     exact = distance(
         references.frame.metric, vector, other, queries.squared_norms[query], references.squared_norms[index]
     )
-    offer(nearest, query, exact, references.first_row + index, references.classes[position])
+    offer(nearest, query, exact, references.first_row + index, label)
 
 
 @kernel
 def settle_pairs(references: References, queries: Queries, pairs: Int64, nearest: Nearest) -> None:
     """For a screen that ran elsewhere. Each pair is a query and a position."""
     for pair in range(len(pairs)):
-        _offer_exactly(references, queries, pairs[pair, 0], pairs[pair, 1], nearest)
+        query, position = pairs[pair, 0], pairs[pair, 1]
+        _offer_exactly(references, queries, query, references.order[position], references.classes[position], nearest)
 
 
 @inline
-def _settle(state: _Scan, query: int) -> None:
-    """Give the candidates their exact distances. Their vectors are scattered, so each is fetched before its turn."""
-    references, candidates, count = state.references, state.candidates[query], state.counts[query]
-    for i in range(count + _FETCHED_AHEAD):
+def _fetch_vector(vectors: Float32, index: int) -> None:
+    for start in range(0, min(vectors.shape[1], _FETCHED), CACHE_LINE // 4):
+        fetch(vectors[index], start)
+
+
+@inline
+def _settle(state: _Scan, query: int, upcoming: int) -> None:
+    """Give the candidates their exact distances. Vectors are scattered, so the next query's are fetched meanwhile."""
+    references, count, ahead = state.references, state.counts[query], state.counts[upcoming] * (upcoming != query)
+    _fetch_vector(state.queries.vectors, upcoming)
+    for i in range(max(count, ahead)):
+        if i < ahead:
+            _fetch_vector(references.vectors, state.candidates[upcoming, i].index)
+            fetch(references.squared_norms, state.candidates[upcoming, i].index)
         if i < count:
-            vector = references.vectors[references.order[candidates[i].position]]
-            for start in range(0, min(len(vector), 512), CACHE_LINE // 4):
-                fetch(vector, start)
-        if i >= _FETCHED_AHEAD:
-            _offer_exactly(references, state.queries, query, candidates[i - _FETCHED_AHEAD].position, state.nearest)
+            due = state.candidates[query, i]
+            _offer_exactly(references, state.queries, query, due.index, due.label, state.nearest)
     state.counts[query] = 0
 
 
@@ -104,7 +114,7 @@ def _make_room(state: _Scan, query: int) -> int:
     count: int = state.counts[query]
     if count <= (state.candidates.shape[1] - COLUMNS) * 3 // 4:
         return 0
-    _settle(state, query)
+    _settle(state, query, query)
     restart(state.highs, state.nearest, state.references.frame, state.queries, query)
     return count
 
@@ -116,15 +126,15 @@ def _admit(state: _Scan, query: int, panel: int, mask: int, lows: Float32) -> No
     while mask:
         column = lowest_set_bit(mask)
         mask &= mask - 1
-        position, low = panel * COLUMNS + column, lows[column]
-        if references.first_row + references.order[position] == queries.left_out[query]:
+        position = panel * COLUMNS + column
+        index, label, low = references.order[position], references.classes[position], lows[column]
+        if references.first_row + index == queries.left_out[query]:
             continue
-        label = references.classes[position]
         if label != highs.open_classes[query]:
             open_class(highs, state.nearest, references.frame, queries, query, label)
         add_high(highs, query, high_of_low(references.terms[panel], column, queries, query, low))
         candidate, own = state.candidates[query, count], highs.open_highs[query]
-        candidate.position, candidate.label, candidate.low, candidate.own = position, label, low, own
+        candidate.index, candidate.label, candidate.low, candidate.own = index, label, low, own
         count += low <= ceiling(highs, state.nearest, query, label, label, own)
     state.counts[query] = count
 
@@ -181,5 +191,6 @@ def _scan(state: _Scan, allowance: int, ceilings: Float32, lows: Float32, masks:
     for query in range(count):
         open_class(state.highs, state.nearest, references.frame, queries, query, NONE)
         _drop_outdone(state, query)
-        _settle(state, query)
+    for query in range(count):
+        _settle(state, query, min(query + 1, count - 1))
     return True

@@ -75,7 +75,8 @@ def test_every_worker_reads_its_own_blocks_of_a_run(xnlp, client):
     assert xnlp(*command, "--scheduler", client.scheduler.address, stdin=lines).out == xnlp(*command, stdin=lines).out
     done = client.run(lambda dask_worker: [each[0] for each in dask_worker.state.log if each[1] == "put-in-memory"])
     searched, received = (
-        np.array([sum(key.startswith(kind) for key in keys) for keys in done.values()]) for kind in ("_search", "asarray")
+        np.array([sum(key.startswith(kind) for key in keys) for keys in done.values()])
+        for kind in ("_search", "asarray")
     )
     assert (searched.min() > 0, searched.sum(), received.max() <= 1) == (True, 9, True)  # only the queries were sent
 

@@ -46,6 +46,7 @@ def test_blocks_and_lanes_merge_to_the_same_result(geometry, metric, monkeypatch
     wanted = random.choice(labels, len(queries))
     whole = index.Index(vectors, labels, metric).search(asked, 5, leaders=3, wanted=wanted)
     monkeypatch.setattr(index, "_BYTES_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(index, "_PRODUCTS_WORTH_A_THREAD", 1)
     monkeypatch.setattr(index, "thread_count", lambda: 64)
     monkeypatch.setattr(index, "_BLOCK_ROWS", 101)
     parts = index.Index(vectors, labels, metric).search(asked, 5, leaders=3, wanted=wanted)
@@ -85,6 +86,15 @@ def test_bytes_give_way_to_float32_only_where_they_screen_badly(geometry, keeps_
     np.testing.assert_array_equal(
         nearest.rows, np.argsort(naive.distances(vectors[:20], vectors[20:], "l2"), kind="stable")[:, :10]
     )
+
+
+@pytest.mark.skipif(SHAPE.add_bytes is None, reason="this CPU has no byte tile")
+def test_one_query_among_many_copies_does_not_cost_the_next_their_bytes():
+    vectors = np.random.default_rng(0).normal(size=(11_000, 384))
+    vectors[:300] = vectors[0]
+    searched = index.Index(Vectors.checked(vectors, ""), np.arange(11_000) % 2, "cos")
+    assert searched.search(Vectors.checked(vectors[:1], ""), 3).rows.tolist() == [[0, 1, 2]]
+    assert searched._in_bytes
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -99,6 +99,8 @@ def _column(given: ArrayLike, name: str, count: int, counted: str) -> tuple[NDAr
     array = array.reshape(count)
     if array.dtype.hasobject:
         labels = Labels.of(map(label_text, array))
+    elif array.dtype.kind == "U":  # sorting strings is slow
+        labels = Labels.of(array.tolist())
     else:
         distinct, places = np.unique(array, return_inverse=True)
         labels = Labels.of(map(label_text, distinct.tolist()))[places]

@@ -17,9 +17,10 @@ from xnlp_tui.search.vectors import Vectors, metric_code
 
 # A task is one block of each. These sizes keep it under a tenth of a second, with its queries in the L2 cache.
 _BLOCK_BYTES, _BLOCK_ROWS = 64 << 20, 1 << 16
-_QUERY_BLOCK_BYTES, _QUERY_BLOCK_ROWS = 512 << 10, 256
+_QUERY_BLOCK_BYTES, _QUERY_BLOCK_ROWS = 256 << 10, 512
+_FEWEST_SHARED_QUERIES = 64  # for a thread; with fewer, threads share the references instead
 _KEPT_BYTES = 400 << 20  # packed blocks beyond this are packed anew for each search
-_BYTES_WORTH_A_THREAD = 2 << 20
+_BYTES_WORTH_A_THREAD, _PRODUCTS_WORTH_A_THREAD = 2 << 20, 60_000_000
 _FEWEST_DIMENSIONS_FOR_BYTES = 32
 
 
@@ -72,7 +73,8 @@ class Index(Searcher):
     def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
         query_blocks = self._query_blocks(len(queries))
         # With fewer blocks of queries than threads, each lane takes its own share of the references.
-        lane_count = min(self._threads // len(query_blocks), self._vectors.values.nbytes // _BYTES_WORTH_A_THREAD)
+        products = max(ROWS, len(queries)) * self._vectors[self._blocks[0]].values.size
+        lane_count = min(self._threads // len(query_blocks), products // _PRODUCTS_WORTH_A_THREAD)
         lanes = [nearest, *(Nearest._make(map(np.copy, nearest)) for _ in range(lane_count - 1))]
 
         with progress("Searching", len(queries) * len(self._vectors)) as advance:
@@ -112,8 +114,8 @@ class Index(Searcher):
 
     def _query_blocks(self, count: int) -> list[slice]:
         """Whole tiles, in a number of blocks that the threads share evenly."""
-        most = min(_QUERY_BLOCK_ROWS, _QUERY_BLOCK_BYTES // (4 * self._vectors.width))
-        blocks = math.ceil(count / most)
+        most = min(_QUERY_BLOCK_ROWS, _QUERY_BLOCK_BYTES // (self._vectors.width * (1 if self._in_bytes else 4)))
+        blocks = max(math.ceil(count / most), min(self._threads, count // _FEWEST_SHARED_QUERIES))
         if blocks > self._threads:
             blocks += -blocks % self._threads
         return slices(count, ROWS * math.ceil(count / blocks / ROWS))
