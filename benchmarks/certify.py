@@ -2,8 +2,9 @@
 
     python benchmarks/certify.py RUN
 
-One half certifies and the other is judged. MAPIE gets each of its procedures on its own grid and on ours, and needs to
-set no rows aside as out of scope.
+One half certifies, and coverage is measured on the other. The promise is about the true error, which is unknown, so it
+is judged twice: on all the rows, and on the other half alone, whose error is higher whenever the first half's is lower.
+MAPIE gets each of its procedures on its own grid and on ours, and sets no rows aside as out of scope.
 """
 
 import warnings
@@ -66,9 +67,9 @@ def main() -> None:
                 threshold = by_mapie(confidence[half], wrong[half], thresholds, procedure)
                 accepts[f"MAPIE, {name}, {which}"] = confidence >= threshold
         for name, accepted in accepts.items():
-            broken = (wrong & accepted)[other].sum() > MAX_ERROR * accepted[other].sum()
-            outcomes[name].append((accepted[other].mean(), broken, not accepted.any()))
-    print("| Method | Mean coverage | Promise broken | No threshold |\n| --- | --: | --: | --: |")
+            broken = ((wrong & accepted)[rows].sum() > MAX_ERROR * accepted[rows].sum() for rows in (..., other))
+            outcomes[name].append((accepted[other].mean(), *broken, not accepted.any()))
+    print("| Method | Coverage | Over 2% on all rows | On the other half | No threshold |\n| --- |" + " --: |" * 4)
     for name, each in outcomes.items():
         print(f"| {name} |", *(f"{value:.1%} |" for value in np.mean(each, axis=0)))
 

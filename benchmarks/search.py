@@ -12,6 +12,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from measure import blended, command_line, interleaved, machine, seconds
 from peak import products_a_second
@@ -94,9 +95,8 @@ def scaling(real: Case, rounds: int) -> None:
         peak, whole = products_a_second(), seconds(real.ours)
         print(f"The int8 peak is {peak / 1e9:.0f} billion products a second")
         for case, spent in (real, min(whole, seconds(real.ours))), (big, times["references"]):
-            print(
-                f"{len(case.references):,} references: {case.references.size * len(case.queries) / spent / peak:.0%} of it"
-            )
+            share = case.references.size * len(case.queries) / spent / peak
+            print(f"Scoring against {len(case.references):,} references runs at {share:.0%} of it")
 
 
 def main() -> None:
@@ -112,6 +112,9 @@ def main() -> None:
     print(f"{len(real.queries):,} queries, {len(real.references):,} references, {real.queries.shape[1]} dimensions")
     print(f"{machine()}, tile {SHAPE.name}")
     print(", ".join(f"{name} {version(name)}" for name in ("faiss-cpu", "scikit-learn", "torch")))
+    # An OpenBLAS that is older than the CPU falls back to slow kernels, unless OPENBLAS_CORETYPE names better ones.
+    for blas in (each for each in threadpool_info() if "architecture" in each):
+        print(f"OpenBLAS {blas['version']} runs as {blas['architecture']}")
     print("\n| Case | xnlp | faiss | scikit-learn | torch | Against the fastest |\n| --- " + "| --: " * 5 + "|")
     groups = {
         "real": ((f"`{metric}`", real._replace(metric=metric)) for metric in METRICS),

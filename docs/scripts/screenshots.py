@@ -27,7 +27,9 @@ async def main(run: Path) -> None:
             await pilot.pause(0.5)
             # The picture must not fetch a font from anyone.
             picture = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(simplify=True), flags=re.DOTALL)
-            picture = picture.replace("Fira Code,", "Menlo, DejaVu Sans Mono,").replace("<svg ", '<svg xml:space="preserve" ')
+            picture = picture.replace("Fira Code,", "Menlo, DejaVu Sans Mono,").replace(
+                "<svg ", '<svg xml:space="preserve" '
+            )
             (Path(__file__).parents[1] / "images" / f"{name}.svg").write_text(picture, encoding="utf-8")
 
 

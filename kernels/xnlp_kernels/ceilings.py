@@ -36,7 +36,7 @@ class Highs(NamedTuple):
 
 
 def _emit_insert(builder: Any, values: Any, size: Any, value: Any) -> Any:
-    """values[i] = min(values[i], max(values[i - 1], value)). Unlike an insertion sort, it has no branch to mispredict."""
+    """values[i] = min(values[i], max(values[i - 1], value)): an insertion sort with no branch to mispredict."""
 
     def pick(which: str, a: Any, b: Any) -> Any:  # a `select` would become a masked store, which stalls the next load
         picked = call(builder, f"llvm.{which}num.v{_LANES}f32", vector, a, b)
@@ -88,10 +88,10 @@ def add_high(highs: Highs, query: int, high: np.float32) -> None:
 
 
 @inline
-def ceiling(highs: Highs, exact: Nearest, query: int, first_class: int, last_class: int, own: float) -> float:
+def ceiling(highs: Highs, exact: Nearest, query: int, first_class: int, last_class: int, own: np.float32) -> np.float32:
     """For a reference of one of these classes. `own` is a high of its own class, or infinity."""
     leading = highs.leaders[query, exact.leader_rows.shape[1] - 1]
     is_wanted = (first_class <= exact.wanted_classes[query]) & (exact.wanted_classes[query] <= last_class)
     leading = max(leading, highs.wanted[query]) if is_wanted else leading
-    highest: float = max(highs.neighbours[query, exact.rows.shape[1] - 1], min(own, leading))
+    highest: np.float32 = max(highs.neighbours[query, exact.rows.shape[1] - 1], min(own, leading))
     return highest

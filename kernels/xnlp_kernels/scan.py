@@ -1,14 +1,14 @@
 """The unit of work of a search: a block of queries against a block of references.
 
-The tile gives each pair a lower bound, its *low*. A reference whose low is above the query's ceiling is out for certain.
-The rest wait as candidates, and most are outdone before their turn; only those that remain get an exact distance.
+The tile gives each pair a lower bound, its *low*. A reference whose low is above the query's ceiling is out. The rest
+wait as candidates, and most are outdone before their turn; only those that remain get an exact distance.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from xnlp_kernels.arrays import CACHE_LINE, Float32, Float64, Int64, aligned
+from xnlp_kernels.arrays import Float32, Float64, Int64, aligned
 from xnlp_kernels.ceilings import Highs, add_high, ceiling, open_class, restart
 from xnlp_kernels.distance import distance
 from xnlp_kernels.jit import inline, kernel
@@ -18,7 +18,6 @@ from xnlp_kernels.simd import fetch, lowest_set_bit
 from xnlp_kernels.tile import COLUMNS, ROWS, byte_tile, float_tile
 
 _CANDIDATE = np.dtype([("index", np.int32), ("label", np.int32), ("low", np.float32), ("own", np.float32)])
-_FETCHED = 512  # values of a vector; the CPU follows a longer one by itself
 _FEWEST_JUDGED = 64  # queries; one odd query says little about how bytes screen
 
 
@@ -87,20 +86,15 @@ def settle_pairs(references: References, queries: Queries, pairs: Int64, nearest
 
 
 @inline
-def _fetch_vector(vectors: Float32, index: int) -> None:
-    for start in range(0, min(vectors.shape[1], _FETCHED), CACHE_LINE // 4):
-        fetch(vectors[index], start)
-
-
-@inline
 def _settle(state: _Scan, query: int, upcoming: int) -> None:
     """Give the candidates their exact distances. Vectors are scattered, so the next query's are fetched meanwhile."""
     references, count, ahead = state.references, state.counts[query], state.counts[upcoming] * (upcoming != query)
-    _fetch_vector(state.queries.vectors, upcoming)
+    fetch(state.queries.vectors[upcoming])
     for i in range(max(count, ahead)):
         if i < ahead:
-            _fetch_vector(references.vectors, state.candidates[upcoming, i].index)
-            fetch(references.squared_norms, state.candidates[upcoming, i].index)
+            index = state.candidates[upcoming, i].index
+            fetch(references.vectors[index])
+            fetch(references.squared_norms[index : index + 1])
         if i < count:
             due = state.candidates[query, i]
             _offer_exactly(references, state.queries, query, due.index, due.label, state.nearest)
@@ -140,7 +134,7 @@ def _admit(state: _Scan, query: int, panel: int, mask: int, lows: Float32) -> No
 
 
 @inline
-def _panel_ceiling(state: _Scan, query: int, first_class: int, last_class: int) -> float:
+def _panel_ceiling(state: _Scan, query: int, first_class: int, last_class: int) -> np.float32:
     is_open = (first_class == last_class) & (last_class == state.highs.open_classes[query])
     own = state.highs.open_highs[query] if is_open else np.float32(np.inf)
     return ceiling(state.highs, state.nearest, query, first_class, last_class, own)

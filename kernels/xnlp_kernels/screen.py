@@ -34,6 +34,7 @@ from numpy.typing import NDArray
 from xnlp_kernels.arrays import Float32, Float64, Int64, aligned, frozen
 from xnlp_kernels.jit import inline, kernel, reordering_kernel
 from xnlp_kernels.metrics import COS, L2
+from xnlp_kernels.simd import fetch
 from xnlp_kernels.tile import BIAS, CODE_SUM, COLUMNS, ERROR, MARGIN, QUERY_LEVELS, ROWS, STEP, TERMS
 
 _UNIT = 2.0**-24 * 1.01  # u; the 1% covers second-order terms up to a depth of 100,000
@@ -189,6 +190,7 @@ def _pack_references(references: References, scratch: _Scratch) -> None:
         count = min(COLUMNS, len(references.order) - panel * COLUMNS)
         for column in range(count):
             index = references.order[panel * COLUMNS + column]
+            fetch(references.vectors[references.order[min(panel * COLUMNS + column + 2, len(references.order) - 1)]])
             vector, squared = references.vectors[index], references.squared_norms[index]
             framed = scratch.floats if frame.in_bytes else scratch.words[column]
             norm_squared, along_centre = _into_frame(frame, vector, squared, 1.0, framed)

@@ -3,10 +3,15 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from xnlp_kernels.arrays import CACHE_LINE
+from xnlp_kernels.jit import inline
 
 F32, F64 = ir.FloatType(), ir.DoubleType()
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -51,10 +56,19 @@ def prefetch(builder: Any, pointer: Any) -> None:
     call(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(pointer, I8.as_pointer()), I32(0), I32(2), I32(1))
 
 
-def _emit_fetch(builder: Any, array: Any, index: Any) -> Any:
+def _emit_fetch_line(builder: Any, array: Any, index: Any) -> Any:
     prefetch(builder, builder.gep(array, [index]))
     return index
 
 
-fetch = native(types.int64, _emit_fetch)
+_fetch_line = native(types.int64, _emit_fetch_line)
+
+
+@inline
+def fetch(array: NDArray[np.floating]) -> None:
+    """Start to load an array that will soon be read. The CPU follows a long one by itself."""
+    for start in range(0, min(len(array), 512), CACHE_LINE // 4):
+        _fetch_line(array, start)
+
+
 lowest_set_bit = native(types.int64, lambda builder, bits: builder.cttz(bits, cgutils.true_bit))

@@ -1,0 +1,21 @@
+"""Opens the demo's run in the installed app."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+import xnlp_tui
+from xnlp_tui.home import home
+from xnlp_tui.tui.app import XnlpApp
+
+
+async def main() -> None:
+    assert Path(xnlp_tui.__file__).with_name("py.typed").is_relative_to(sys.prefix)
+    assert Path(xnlp_tui.__file__).with_name("py.typed").exists()
+    app = XnlpApp(next(home("runs").glob("*.h5")))
+    async with asyncio.timeout(60), app.run_test() as pilot:
+        while "Accuracy" not in app.export_screenshot():
+            await pilot.pause(0.1)
+
+
+asyncio.run(main())

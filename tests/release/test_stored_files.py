@@ -1,0 +1,39 @@
+"""Files of each released format still open, whole. Never make them again: they stand for what users have stored."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from xnlp_tui import open_run
+from xnlp_tui.runs.decisions import Review
+
+
+@pytest.fixture(autouse=True, params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
+def stored(request):
+    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+
+
+def assert_holds(found, expected):
+    """Later releases may add keys, and another CPU may round a model's output differently."""
+    if isinstance(expected, dict):
+        for key in expected:
+            assert_holds(found[key], expected[key])
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == (pytest.approx(expected, abs=1e-4) if isinstance(expected, float) else expected)
+
+
+def test_commands_print_what_they_printed(xnlp):
+    for command, expected in json.loads(Path("printed.json").read_text()).items():
+        assert_holds(xnlp(*command.split(), "--format", "json").json, expected)
+
+
+def test_the_decisions_are_found_and_give_the_same_copy(xnlp):
+    review = Review(open_run("texts.h5"))
+    assert [str(each) for each in review.read().decisions] == ["drop", "relabel sport", "keep"]
+    xnlp("audit", "texts.h5", "train.csv", "--apply", review.path, "-o", "copy.csv")
+    assert Path("copy.csv").read_text() == Path("corrected.csv").read_text()
