@@ -17,7 +17,7 @@ KEYS = {"overview": "1", "predictions": "3wjj", "review": "9"}
 
 async def main(run: Path) -> None:
     app = XnlpApp(run)
-    async with app.run_test(size=(132, 32)) as pilot:
+    async with app.run_test(size=(124, 36)) as pilot:
         for name, keys in KEYS.items():
             for key in keys:
                 await pilot.pause(0.5)

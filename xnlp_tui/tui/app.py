@@ -21,7 +21,7 @@ from xnlp_tui.tui.widgets.title_bar import TitleBar
 class XnlpApp(App[None]):
     TITLE = "xnlp"
     CSS_PATH = "app.tcss"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide"), (180, "-widest")]
     BINDINGS = [Binding("question_mark", "help", "Help", tooltip="List the keys"), Binding("q", "quit", "Quit")]
 
     def __init__(self, place: Path) -> None:

@@ -55,7 +55,7 @@ class NewJobScreen(Page):
 
     def compose(self) -> ComposeResult:
         yield TitleBar("New job")
-        with Container(classes="split"):
+        with Container(classes="split compact"):
             with _Form(id="form"):
                 for name, field in FIELDS.items():
                     with Vertical(id=f"{name}-field", classes="field"):

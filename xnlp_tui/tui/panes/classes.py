@@ -19,13 +19,13 @@ class ClassesPane(Pane):
     BINDINGS = [Binding("l", "labelled", "Rows with this label", tooltip="Open the rows that have this label")]
 
     def compose(self) -> ComposeResult:
-        with Container(classes="split"):
+        with Container(classes="split compact"):
             yield Table("classes", "Enter opens the rows predicted as a class · o sorts")
             yield Plot(classes="titled")
 
     def fill(self) -> None:
         evaluation, width = self.context.results.evaluation, self.app.size.width
-        room = width * 2 // 3 if self.screen.has_class("-wide") else width
+        room = width if self.screen.has_class("-narrow") else width * 2 // 3
         self.query_one(Table).show(render.class_columns(evaluation, room - 2), evaluation.classes, keep_place=True)
         self.query_one(Plot).border_title = render.correlations(evaluation).plain
         self.is_filled = True
