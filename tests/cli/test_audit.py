@@ -94,6 +94,13 @@ def test_a_copy_keeps_the_originals_separator_encoding_and_types(xnlp):
         assert (arrays["labels"][:2].tolist(), arrays["weights"].tolist()) == ([2, 1], list(range(60)))
 
 
+@pytest.mark.parametrize("row", [-1, 60])
+def test_a_decision_on_no_row_is_refused(xnlp, row):
+    run = xnlp_tui.import_vectors(write_npz(Path("a.npz"), *blobs()))
+    made = decisions_for(run, (row, "relabel", "c1"))
+    assert "are 0 to 59" in xnlp.refusal("audit", run.path, "--apply", made, "-o", "copy.npz")
+
+
 def test_decisions_never_reach_the_original_another_run_or_a_changed_file(xnlp, texts, text_run):
     made, before = decisions_for(xnlp_tui.open_run(text_run), (0, "drop", None)), texts[0].read_bytes()
     assert "one of the inputs" in xnlp.refusal("audit", text_run, "--apply", made, "-o", texts[0], "--force")

@@ -126,6 +126,11 @@ def test_composed_and_decomposed_letters_are_one_label():
     assert read("text,label\nx,caf\xe9\ny,cafe\u0301\n").labels.names == ["caf\xe9"]
 
 
+def test_a_record_without_its_text_gets_a_notice(notices):
+    assert pairs(read(LINES + '{"txt": "rain", "label": "weather"}', "a.jsonl"))[-1] == ("", "weather")
+    assert notices == ["a.jsonl, line 33 has no text; that is read as an empty one"]
+
+
 def test_a_label_that_first_appears_late():
     lines = '{"text": "a b"}\n' * 1500 + '{"text": "c d", "label": "x", "id": 7}\n'
     rows = read(lines, "late.jsonl", classes={"x"})

@@ -13,6 +13,7 @@ from xnlp_tui.data.rows import Probabilities, Rows, no_labels
 from xnlp_tui.data.table import Number, Record
 from xnlp_tui.data.text_file import too_long
 from xnlp_tui.errors import XnlpError, quoted
+from xnlp_tui.events import notice
 from xnlp_tui.labels import Labels
 from xnlp_tui.limits import LONGEST_LABEL, LONGEST_TEXT
 from xnlp_tui.search.checks import as_float32, refuse_non_finite
@@ -26,6 +27,9 @@ class Cells:
 
     def rows(self, columns: Columns, first_number: int) -> Rows:
         probabilities = Probabilities(list(columns.probabilities), self._numbers(list(columns.probabilities.values())))
+        if columns.text is not None and (bare := [each for each in self._records if each.cell(columns.text) is None]):
+            more = f", nor have {len(bare) - 1:,} more" * (len(bare) > 1)
+            notice(f"{self._place(bare[0])} has no text{more}; that is read as an empty one")
         return Rows(
             self._source,
             np.arange(first_number, first_number + len(self._records)),

@@ -68,7 +68,8 @@ def audit(session: Session, queries: Split | None = None) -> Audit:
 def _evidence(kind: str, score: float, detail: int, suggested: str, related: list[Related]) -> str:
     if kind == "label":
         votes = f"{sum(each.label == suggested for each in related)} of its {len(related)} nearest rows"
-        return f"{min(score, 0.99):.0%} likely to be wrong; the likeliest other label is {quoted(suggested)}, as on {votes}"
+        chance = min(score, 0.99)
+        return f"{chance:.0%} likely to be wrong; the likeliest other label is {quoted(suggested)}, as on {votes}"
     if kind == "hub":
         return f"among the nearest of {detail:,} rows, of which {score:,.0f} have another label"
     if kind == "outlier":

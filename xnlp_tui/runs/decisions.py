@@ -11,7 +11,7 @@ import msgspec
 
 from xnlp_tui.analysis.findings import Finding
 from xnlp_tui.data.correcting import Changes, write_corrected
-from xnlp_tui.errors import XnlpError, counted
+from xnlp_tui.errors import XnlpError, counted, listing
 from xnlp_tui.files import check_input, file_hash
 from xnlp_tui.runs.documents import read_users_document, write_document
 from xnlp_tui.runs.recipe import check_output
@@ -113,6 +113,10 @@ def write_copy(
     if file_hash(source) != inputs[role].sha256:
         raise XnlpError(f"{source} is not the {role} file as the run read it; give that file as QUERIES")
     changes, is_training = decisions.changes(role), role == "train"
+    splits = [role, "dev"] if is_training and "dev" in run.splits and "dev" not in inputs else [role]
+    last = max(int(run.split(name).rows.numbers[-1]) for name in splits)
+    if strange := [row for row in changes if not 0 <= row <= last]:
+        raise XnlpError(f"the decisions name row {listing(strange)}, but the rows of {source} are 0 to {last:,}")
     write_corrected(source, run.manifest.reading, None if is_training else set(run.classes), changes, output)
     dropped = sum(label is None for label in changes.values())
     return f"wrote {output}: {counted(len(changes) - dropped, 'row')} relabelled and {dropped:,} dropped"

@@ -43,6 +43,8 @@ def read_users_document(path: Path, kind: type[Document], name: str) -> Document
     try:
         with path.open("rb") as file:
             stated = json.loads(file.read(_LARGEST))
+    except json.JSONDecodeError as error:
+        raise XnlpError(f"{path} is not a whole {name} file: line {error.lineno:,} is not valid JSON") from None
     except (ValueError, RecursionError):
         stated = None
     if not isinstance(stated, dict) or stated.get("format") != name:
