@@ -3,12 +3,14 @@
     python benchmarks/search.py train.npz test.npz [--cases real large hard scaling] [--run RUN]
 
 Our time includes checking and packing the vectors, the vote and trust. A peer's is its search alone, at the fastest of
-several settings. Every case but the run's is made from the two files.
+several settings. Against many references, a peer that took twice the best one's time in that trial is left out. Every
+case but the run's is made from the two files.
 """
 
 from collections.abc import Iterator
 from functools import partial
 from importlib.metadata import version
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +18,15 @@ from threadpoolctl import threadpool_info
 
 from measure import blended, command_line, interleaved, machine, seconds
 from peak import products_a_second
-from peers import peers
+from peers import Search, peers
 from xnlp_kernels.arrays import Float32, Int64
 from xnlp_kernels.metrics import METRICS
 from xnlp_kernels.tile import SHAPE
 from xnlp_tui import Reference, open_run
 
 _TRIED = slice(1024)  # the queries on which a peer's settings are tried
-_SINGLES = 200
+_SINGLES, _MANY_REFERENCES = 200, 100_000
+_CONTENDERS = "xnlp", "faiss", "scikit-learn", "torch"
 
 
 class Case(NamedTuple):
@@ -60,12 +63,16 @@ def hard(real: Case, run: str | None) -> Iterator[tuple[str, Case]]:
 
 
 def compare(case: Case, rounds: int) -> dict[str, float]:
-    exact, contenders = case.ours()[_TRIED], {}
+    exact, trials = case._replace(queries=case.queries[_TRIED]).ours(), {}
+
+    def attempt(search: Search) -> None:
+        shared = (search(_TRIED)[:, :, None] == exact[:, None]).any(axis=2).mean()
+        assert shared > 0.98 or not case.has_one_answer, f"{search} finds other neighbours"
+
     for name, settings in peers(case.queries, case.references, case.metric, case.k).items():
-        fastest = min(settings, key=lambda search: seconds(partial(search, _TRIED)))
-        if case.has_one_answer:
-            assert (fastest(_TRIED)[:, :, None] == exact[:, None]).any(axis=2).mean() > 0.98, f"{name} finds others"
-        contenders[name] = partial(fastest, slice(None))
+        trials[name] = min(((seconds(partial(attempt, search)), search) for search in settings), key=itemgetter(0))
+    longest = 2 * min(spent for spent, _ in trials.values()) if len(case.references) > _MANY_REFERENCES else np.inf
+    contenders = {name: partial(search, slice(None)) for name, (spent, search) in trials.items() if spent < longest}
     return interleaved({"xnlp": case.ours, **contenders}, rounds)
 
 
@@ -82,7 +89,8 @@ def compare_singly(case: Case, rounds: int) -> dict[str, float]:
 
 def report(name: str, times: dict[str, float]) -> None:
     ours, *theirs = times.values()
-    print(f"| {name} |", *(f"{each:.3g} s |" for each in times.values()), f"{min(theirs) / ours:.1f}× |", flush=True)
+    cells = (f"{times[each]:.3g} s |" if each in times else "– |" for each in _CONTENDERS)
+    print(f"| {name} |", *cells, f"{min(theirs) / ours:.1f}× |", flush=True)
 
 
 def scaling(real: Case, rounds: int) -> None:

@@ -40,6 +40,13 @@ class Nearest(NamedTuple):
         """A view: searching into it fills this one."""
         return Nearest._make(field[queries] for field in self)
 
+    def take(self, queries: Int64) -> "Nearest":
+        return Nearest._make(field.take(queries, axis=0) for field in self)
+
+    def put(self, queries: Int64, taken: "Nearest") -> None:
+        for field, values in zip(self, taken, strict=True):
+            field[queries] = values
+
 
 @inline
 def _precedes(distance: float, row: int, other_distance: float, other_row: int) -> bool:

@@ -30,25 +30,23 @@ class _Scan(NamedTuple):
     counts: Int64  # (queries,)
 
 
-def scan(references: References, vectors: Float32, squared_norms: Float64, left_out: Int64, nearest: Nearest) -> bool:
-    """Continue `nearest`, which may be empty or hold other blocks' results, over this block.
+def scan(
+    references: References, vectors: Float32, squared_norms: Float64, left_out: Int64, nearest: Nearest, home: int
+) -> bool:
+    """Continue `nearest`, which may be empty or hold other blocks' results, once round this block from class `home`.
 
-    Where bytes screen so badly that float32 would be faster, this soon returns False and leaves `nearest` as it was.
+    Where bytes screen so badly that float32 would be faster, this soon returns False, and `nearest` is spoilt.
     """
     queries = pack_queries(references.frame, vectors, squared_norms, left_out)
     (count, k), leaders = nearest.rows.shape, nearest.leader_rows.shape[1]
     candidates = np.empty((count, 2 * (k + leaders + 48) + COLUMNS), _CANDIDATE)
-    draft = Nearest._make(field.copy() for field in nearest)
-    state = _Scan(references, queries, draft, Highs.beside(draft), candidates, np.zeros(count, np.int64))
+    state = _Scan(references, queries, nearest, Highs.beside(nearest), candidates, np.zeros(count, np.int64))
     ceilings = np.full(len(queries.norms), np.nan, np.float32)  # padding rows stay NaN, which nothing is under
     pairs, depth = max(count, _FEWEST_JUDGED) * len(references.order), vectors.shape[1]
     # An exact distance costs as much as 25 pairs in the float32 tile, and more in few dimensions.
     allowance = pairs * depth // (50 * (depth + 200)) if references.frame.in_bytes else pairs
-    if not _scan(state, allowance, ceilings, aligned(ROWS, COLUMNS), np.empty(ROWS, np.int64)):
-        return False
-    for field, drafted in zip(nearest, draft, strict=True):
-        field[...] = drafted
-    return True
+    origin = int(references.classes.searchsorted(home)) % len(references.classes)
+    return _scan(state, origin, allowance, ceilings, aligned(ROWS, COLUMNS), np.empty(ROWS, np.int64))
 
 
 @inline
@@ -141,7 +139,7 @@ def _panel_ceiling(state: _Scan, query: int, first_class: int, last_class: int) 
 
 
 @kernel
-def _scan(state: _Scan, allowance: int, ceilings: Float32, lows: Float32, masks: Int64) -> bool:
+def _scan(state: _Scan, origin: int, allowance: int, ceilings: Float32, lows: Float32, masks: Int64) -> bool:
     references, queries = state.references, state.queries
     count, words = len(queries.vectors), queries.panels.shape[1]
     for query in range(count):
@@ -149,7 +147,11 @@ def _scan(state: _Scan, allowance: int, ceilings: Float32, lows: Float32, masks:
     # One reference panel stays in cache while all the queries pass it, and each tile fetches a share of the next.
     fetch_step = min(64, -(-4 * COLUMNS // len(queries.panels)))
     classes = (-1, -1)
-    for panel in range(len(references.panels)):
+    # The origin's panel has two turns, so that each class still comes in one piece.
+    before_origin = (1 << origin % COLUMNS) - 1
+    for turn in range(len(references.panels) + (before_origin > 0)):
+        panel = (origin // COLUMNS + turn) % len(references.panels)
+        due = ~before_origin if turn == 0 else before_origin if turn == len(references.panels) else -1
         start = panel * COLUMNS
         previous = classes
         classes = (references.classes[start], references.classes[min(start + COLUMNS, len(references.classes)) - 1])
@@ -178,7 +180,7 @@ def _scan(state: _Scan, allowance: int, ceilings: Float32, lows: Float32, masks:
                 hit_rows &= hit_rows - 1
                 if state.counts[first + row] + COLUMNS > state.candidates.shape[1]:
                     allowance -= _make_room(state, first + row)
-                _admit(state, first + row, panel, masks[row], lows[row])
+                _admit(state, first + row, panel, masks[row] & due, lows[row])
                 ceilings[first + row] = _panel_ceiling(state, first + row, *classes)
         if allowance < 0:
             return False

@@ -56,6 +56,18 @@ def test_blocks_and_lanes_merge_to_the_same_result(geometry, metric, monkeypatch
     np.testing.assert_array_equal(whole.leader_distances[:, : leaders.shape[1]], leaders[:, :3])
 
 
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("geometry", GEOMETRIES)
+def test_the_class_where_a_scan_starts_changes_nothing(geometry, metric, monkeypatch):
+    monkeypatch.setattr(index, "_FEWEST_QUERIES_FOR_HOMES", 1)
+    monkeypatch.setattr(index, "_FEWEST_CLASS_ROWS_FOR_HOMES", 0)
+    monkeypatch.setattr(index, "_QUERY_BLOCK_ROWS", 8)
+    for seed in 8, 9:
+        references, labels, queries, random = case(geometry, seed)
+        assert_naive(references, labels, queries, metric, 3, random.choice(labels, len(queries)))
+        assert_naive(references[:120], labels[:120], None, metric, 10)
+
+
 @pytest.mark.skipif(SHAPE.add_bytes is None, reason="this CPU has no byte tile")
 def test_the_byte_bound_covers_what_rounding_leaves_out_even_when_aligned():
     """Each query points along one reference's rounding error, which is the worst case of the bound."""

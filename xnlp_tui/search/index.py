@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Int64
+from xnlp_kernels.homes import class_means, nearest_means
 from xnlp_kernels.nearest import NONE, Nearest, merge
 from xnlp_kernels.scan import scan
 from xnlp_kernels.screen import References, pack_references, plan_references
@@ -22,11 +23,13 @@ _FEWEST_SHARED_QUERIES = 64  # for a thread; with fewer, threads share the refer
 _KEPT_BYTES = 400 << 20  # packed blocks beyond this are packed anew for each search
 _BYTES_WORTH_A_THREAD, _PRODUCTS_WORTH_A_THREAD = 2 << 20, 60_000_000
 _FEWEST_DIMENSIONS_FOR_BYTES = 32
+_FEWEST_QUERIES_FOR_HOMES, _FEWEST_CLASS_ROWS_FOR_HOMES = 2048, 200  # with fewer, the guess costs more than it saves
 
 
 class _Task(NamedTuple):
     panels: slice
-    queries: slice
+    queries: Int64
+    home: int
     into: Nearest
 
 
@@ -71,7 +74,9 @@ class Index(Searcher):
         self._in_bytes = SHAPE.add_bytes is not None and vectors.width >= _FEWEST_DIMENSIONS_FOR_BYTES
 
     def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
-        query_blocks = self._query_blocks(len(queries))
+        homes = self._homes(queries)
+        order = np.argsort(homes, kind="stable")
+        query_blocks = [order[block] for block in self._query_blocks(len(queries))]
         # With fewer blocks of queries than threads, each lane takes its own share of the references.
         products = max(ROWS, len(queries)) * self._vectors[self._blocks[0]].values.size
         lane_count = min(self._threads // len(query_blocks), products // _PRODUCTS_WORTH_A_THREAD)
@@ -81,7 +86,7 @@ class Index(Searcher):
             for rows in self._blocks:
                 panels = shares(math.ceil((rows.stop - rows.start) / COLUMNS), len(lanes))
                 tasks = [
-                    _Task(share, block, lane.part(block))
+                    _Task(share, block, homes[block[0]], lane)
                     for lane, share in zip(lanes, panels, strict=False)
                     for block in query_blocks
                 ]
@@ -101,16 +106,29 @@ class Index(Searcher):
         """Returns the tasks that are left because bytes screened badly. From then on, the index uses float32."""
 
         def work(task: _Task) -> int:
-            block, part = queries[task.queries], references.part(task.panels)
             if references.frame.in_bytes and not self._in_bytes:
                 return 0
-            if scan(part, block.values, block.squared_norms, left_out[task.queries], task.into):
+            block, part, found = queries[task.queries], references.part(task.panels), task.into.take(task.queries)
+            if scan(part, block.values, block.squared_norms, left_out[task.queries], found, task.home):
+                task.into.put(task.queries, found)
                 return len(block) * len(part.order)
             self._in_bytes = False
             return 0
 
         done = run_all(work, tasks, advance, self._threads)
         return [task for task, pairs in zip(tasks, done, strict=True) if not pairs]
+
+    def _homes(self, queries: Vectors) -> Int64:
+        """Over several blocks of references, the first one brings the ceilings down anyway."""
+        homes = np.zeros(len(queries), np.int64)
+        if len(queries) < _FEWEST_QUERIES_FOR_HOMES or len(self._blocks) > 1:
+            return homes
+        if len(self._vectors) < _FEWEST_CLASS_ROWS_FOR_HOMES * self._classes.max():
+            return homes
+        present, means = class_means(self._vectors.values, self._classes)
+        parts = shares(len(queries), self._threads)
+        run_all(lambda some: nearest_means(queries.values[some], means, homes[some]), parts, threads=self._threads)
+        return present[homes]
 
     def _query_blocks(self, count: int) -> list[slice]:
         """Whole tiles, in a number of blocks that the threads share evenly."""
