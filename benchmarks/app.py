@@ -22,7 +22,7 @@ import psutil
 from measure import machine
 from xnlp_tui import import_vectors
 
-KEYS = {"next row": b"j", "next page": b"\x1b[6~", "last and first row": b"Gg"}
+KEYS = {"Next row": b"j", "Next page": b"\x1b[6~", "Last and first row": b"Gg"}
 
 
 def make_run(folder: Path, count: int) -> Path:
@@ -53,7 +53,7 @@ def browse(run: Path) -> dict[str, float]:
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, 140, 0, 0))
     command = [sys.executable, "-m", "xnlp_tui", "tui", run]
     app = psutil.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
-    figures = {"first screen, ms": 1000 * painted(terminal, b"", b"Accuracy")}
+    figures = {"First screen, ms": 1000 * painted(terminal, b"", b"Accuracy")}
     time.sleep(1)
     painted(terminal, b"3", b"least trusted")
     for name, keys in KEYS.items():
@@ -62,7 +62,7 @@ def browse(run: Path) -> dict[str, float]:
     for key, awaited in (b"w", b"wrong"), (b"2", b"Support"), (b"4", b"Skewness"), (b"5", b"Median"):
         painted(terminal, key, awaited)
     peak = next(line for line in Path(f"/proc/{app.pid}/status").read_text().splitlines() if line.startswith("VmHWM"))
-    figures["peak memory, MB"] = int(peak.split()[1]) / 1000
+    figures["Peak memory, MB"] = int(peak.split()[1]) / 1000
     app.kill()
     app.wait()
     return figures
@@ -75,7 +75,7 @@ def main() -> None:
     print(f"{machine()}\n\n| Median | 1,000 rows | 1,000,000 rows | Ratio |\n| --- | --: | --: | --: |")
     for name in rounds[0][0]:
         few, many = (statistics.median(each[place][name] for each in rounds) for place in range(2))
-        print(f"| {name.capitalize()} | {few:,.0f} | {many:,.0f} | {many / few:.2f} |")
+        print(f"| {name} | {few:,.0f} | {many:,.0f} | {many / few:.2f} |")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from xnlp_kernels.arrays import Float32, Float64, Int64
 from xnlp_tui.events import progress
 
 MEASURED, MAPPED = 20_000, 1_200  # rows
-_MOST_CENTRES = 2_000
+_MOST_CENTRES, _STRETCHES = 2_000, 10
 
 
 class Norms(NamedTuple):
@@ -34,8 +34,10 @@ class ClassMap:
 
 
 def norms(vectors: Float32) -> Norms:
-    rows = np.linspace(0, len(vectors) - 1, min(MEASURED, len(vectors))).astype(np.int64)
-    return Norms(*np.quantile(np.linalg.norm(vectors[rows].astype(np.float64), axis=1), [0, 0.5, 1]).tolist())
+    """Of a few stretches, since scattered rows would bring the whole file into memory."""
+    stretches = (part[: MEASURED // _STRETCHES] for part in np.array_split(vectors, _STRETCHES))
+    lengths = np.concatenate([np.linalg.norm(stretch.astype(np.float64), axis=1) for stretch in stretches])
+    return Norms(*np.quantile(lengths, [0, 0.5, 1]).tolist())
 
 
 def map_classes(vectors: Float32, classes: Int64, metric: str) -> ClassMap:

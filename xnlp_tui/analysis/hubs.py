@@ -30,10 +30,10 @@ def find_hubs(scored: Scored, classes: Int64, wrong: Bool) -> Hubs:
     places = np.argsort(-counts, kind="stable")[: min(_TOP, np.count_nonzero(counts))]
     is_top = np.zeros(len(classes), np.bool_)
     is_top[places] = True
-    queries, slots = np.nonzero(is_top[scored.neighbours])
-    found, top = scored.neighbours[queries, slots], []
+    cells = np.flatnonzero(is_top[scored.neighbours])
+    found, top = scored.neighbours.ravel()[cells], []
     for place in places.tolist():
-        attracted = queries[found == place]
+        attracted = cells[found == place] // scored.neighbours.shape[1]
         misled = wrong[attracted] & (scored.predicted[attracted] == classes[place])
         top.append(Hub(place, attracted[np.argsort(~misled, kind="stable")], int(misled.sum())))
     return Hubs(np.bincount(counts).tolist(), top)

@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -18,6 +19,9 @@ def tui(place: Path) -> None:
         raise XnlpError(f"{place} does not exist")
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise XnlpError("the app needs a terminal; over SSH add -t, or use `xnlp score`, which needs none")
+    os.environ.setdefault(
+        "TEXTUAL_FPS", "240"
+    )  # a key waits for the next frame, and no frame is drawn without a change
     from xnlp_tui.tui.app import XnlpApp
     from xnlp_tui.tui.hangup import end_with_the_terminal
 

@@ -9,7 +9,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -18,7 +18,7 @@ from xnlp_tui.labels import natural_order
 from xnlp_tui.render.sheet import Column, fitted_widths
 from xnlp_tui.tui.widgets.exporting import export
 
-_GAP, _MEASURED, _MOST_SORTED = 2, 60, 50_000
+_GAP, _MEASURED, _MOST_KEPT, _MOST_SORTED = 2, 60, 1_000, 50_000
 
 
 class Table(ScrollView, can_focus=True):
@@ -62,6 +62,8 @@ class Table(ScrollView, can_focus=True):
         self._natural: list[int] = []
         self._widths: list[int] = []
         self._cells: dict[int, list[Text]] = {}
+        self._strips: dict[int, Strip] = {}  # by row, as they look without the cursor
+        self._look: tuple[Style, int, int, list[int]] = (Style(), 0, 0, [])  # style, left, right and widths of those
 
     @property
     def current(self) -> Any:
@@ -148,21 +150,29 @@ class Table(ScrollView, can_focus=True):
         super().watch_has_focus(_has_focus)
         self.refresh()
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        look = self.rich_style, self.scroll_offset.x, self.scroll_offset.x + self.size.width, self._widths
+        if look != self._look or len(self._strips) > _MOST_KEPT:
+            self._look, self._strips = look, {}
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         row = self.scroll_offset.y + y - 1
         if y == 0 and len(self.rows):
-            line = self._joined(
-                " ", [Text(self._heading(place)) for place in range(len(self.columns))], Style(bold=True)
-            )
-        elif 0 <= row < len(self.rows):
-            line = self._joined("›" if row == self.cursor else " ", self._row(row), Style())
-            if row == self.cursor:  # one style for the whole line, so that it reads in any colours or none
-                line = Text(line.plain, Style(bold=True, reverse=self.has_focus))
-        else:
-            line = Text(f" {self.empty}" if y == 0 else "", "dim")
-        style, left = self.rich_style, self.scroll_offset.x
-        segments = Text.assemble(line).render(self.app.console)
-        return Strip(segments).apply_style(style).crop_extend(left, left + self.size.width, style)
+            headings = [Text(self._heading(place)) for place in range(len(self.columns))]
+            return self._strip(self._joined(" ", headings, Style(bold=True)))
+        if not 0 <= row < len(self.rows):
+            return self._strip(Text(f" {self.empty}" if y == 0 else "", "dim"))
+        if row == self.cursor:  # one style for the whole line, so that it reads in any colours or none
+            plain = self._joined("›", self._row(row), Style()).plain
+            return self._strip(Text(plain, Style(bold=True, reverse=self.has_focus)))
+        if row not in self._strips:
+            self._strips[row] = self._strip(self._joined(" ", self._row(row), Style()))
+        return self._strips[row]
+
+    def _strip(self, line: Text) -> Strip:
+        style, left, right, _ = self._look
+        return Strip(Text.assemble(line).render(self.app.console)).apply_style(style).crop_extend(left, right, style)
 
     @property
     def _page(self) -> int:
@@ -173,9 +183,10 @@ class Table(ScrollView, can_focus=True):
 
     def _row(self, row: int) -> list[Text]:
         if row not in self._cells:
-            if len(self._cells) > 1_000:
+            if len(self._cells) > _MOST_KEPT:
                 self._cells.clear()
             self._cells[row] = [column.cell(self.rows[row]) for column in self.columns]
+            self._natural = list(map(max, self._natural, (cell.cell_len for cell in self._cells[row])))
         return self._cells[row]
 
     def _joined(self, mark: str, cells: Sequence[Text], style: Style) -> Text:
@@ -184,21 +195,20 @@ class Table(ScrollView, can_focus=True):
             cell.truncate(width, overflow="ellipsis")
             cell.align("right" if column.numeric else "left", width)
         line = Text.assemble(mark, Text(" " * _GAP).join(fitted), style=style)
-        line.pad_right(max(0, self.size.width - line.cell_len))
+        line.pad_right(max(0, self._look[2] - line.cell_len))
         return line
 
     def _fit(self, top: int) -> None:
         """Columns only ever widen, as wider cells come into view, so that they do not jump about."""
         for row in range(top, min(len(self.rows), top + max(_MEASURED, self._page))):
-            self._natural = [
-                max(width, cell.cell_len) for width, cell in zip(self._natural, self._row(row), strict=True)
-            ]
+            self._row(row)
         natural = [max(width, len(self._heading(place))) for place, width in enumerate(self._natural)]
         self._widths = fitted_widths(self.columns, natural, max(20, self.size.width - 2), _GAP)
         self.virtual_size = Size(sum(self._widths) + _GAP * len(self._widths) - 1, len(self.rows) + 1)
 
     def _restart(self, cursor: int) -> None:
         self._cells.clear()
+        self._strips.clear()
         self.move_to(cursor)
 
     def _sort_by(self, column: int) -> None:
