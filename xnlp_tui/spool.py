@@ -15,7 +15,7 @@ from xnlp_kernels.arrays import Int64
 from xnlp_store.format import Strings
 from xnlp_tui.home import home
 
-BLOCK_BYTES = 16 << 20
+BLOCK_BYTES = 2 << 20
 _MOST_BYTES_IN_MEMORY = 64 << 20
 
 

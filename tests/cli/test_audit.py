@@ -56,6 +56,15 @@ def test_flipped_labels_come_first_with_their_true_label(xnlp, form):
     assert {each["row"]: each["suggested"] for each in first} == {row: truth[row] for row in flipped}
 
 
+def test_a_habit_of_mistaking_one_class_for_another_is_listed_whole(xnlp):
+    random, truth = np.random.default_rng(0), np.arange(3000) % 30
+    vectors = random.normal(size=(30, 24))[truth] + 0.6 * random.normal(size=(3000, 24))
+    flipped = random.random(3000) < 0.06
+    file = write_npz(Path("a.npz"), vectors, (truth + flipped) % 30)
+    likely = {each["row"] for each in found(xnlp, "label", file) if each["score"] > 0.5}
+    assert len(likely ^ set(np.flatnonzero(flipped))) <= 0.05 * flipped.sum()
+
+
 def test_a_hub_an_outlier_and_a_copy_among_vectors(xnlp):
     vectors, labels = blobs(300, 200, spread=8)
     vectors[7], vectors[11], vectors[299] = 0, 5 * vectors[11], vectors[2]

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import softmax
 
 from xnlp_kernels.arrays import Float64, Int64
 from xnlp_tui.search.threads import slices
 
-_CELLS_AT_ONCE, _MOST_FITTED_CELLS = 1 << 19, 1 << 21
+_CELLS_AT_ONCE, _MOST_FITTED_CELLS = 1 << 15, 1 << 19
 _RIDGE = 0.01  # keeps the weights finite where every row is right
 
 Signal = Callable[[slice | Int64], Float64]  # for some rows, (rows, classes); higher speaks for a class
@@ -26,23 +26,31 @@ def fit_weights(signals: Mapping[str, Signal], truth: Int64, classes: int, noise
     """By likelihood, on the rows whose `truth` is one of the classes. A share `noise` of the labels may be random."""
     rows = np.flatnonzero((truth >= 0) & (truth < classes))
     rows = np.sort(np.random.default_rng(0).permutation(rows)[: max(200, _MOST_FITTED_CELLS // classes)])
-    values = np.stack([signal(rows) for signal in signals.values()])  # (signals, rows, classes)
-    values -= values.mean(axis=2, keepdims=True)
-    scales = np.array([np.ptp(each, axis=1).mean() or 1 for each in values])
-    values /= scales[:, None, None]
-    true = np.arange(len(rows)), truth[rows]
+    parts = [rows[some] for some in slices(len(rows), 1 + _CELLS_AT_ONCE // classes)]
+    blocks = [_centred(signals, part) for part in parts]
+    scales = np.hstack([np.ptp(values, axis=2) for values in blocks]).mean(axis=1)
+    scales[scales == 0] = 1
 
     def loss(weights: Float64) -> tuple[float, Float64]:
-        probabilities = np.exp(log_softmax(np.tensordot(weights, values, 1), axis=1))
-        clean = (1 - noise) * probabilities[true]
-        likelihoods = clean + max(noise / classes, 1e-300)
-        probabilities[true] -= 1
-        gradient = np.tensordot(values, probabilities * (clean / likelihoods)[:, None])
-        return _RIDGE * weights @ weights / 2 - np.log(likelihoods).sum(), gradient + _RIDGE * weights
+        total, gradient = _RIDGE * weights @ weights / 2, _RIDGE * weights
+        for part, values in zip(parts, blocks, strict=True):
+            true = np.arange(len(part)), truth[part]
+            probabilities = softmax(np.tensordot(weights / scales, values, 1), axis=1)
+            clean = (1 - noise) * probabilities[true]
+            likelihoods = clean + max(noise / classes, 1e-300)
+            probabilities[true] -= 1
+            total -= np.log(likelihoods).sum()
+            gradient += np.tensordot(values, probabilities * (clean / likelihoods)[:, None]) / scales
+        return float(total), gradient
 
     start = np.ones(len(signals))
     weights = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(signals)).x
     return dict(zip(signals, (weights / scales).tolist(), strict=True))
+
+
+def _centred(signals: Mapping[str, Signal], rows: Int64) -> Float64:
+    values = np.stack([signal(rows) for signal in signals.values()])  # (signals, rows, classes)
+    return np.asarray(values - values.mean(axis=2, keepdims=True))
 
 
 def logits_of(

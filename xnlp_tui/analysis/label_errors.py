@@ -16,7 +16,7 @@ from xnlp_tui.analysis.evidence import tally
 from xnlp_tui.analysis.fusion import Signal, fit_weights, logits_of
 
 NOISE = 0.05  # the share of wrong labels that is expected before any is seen
-_PRIOR_ROWS = 100  # how firmly, for each class
+_PRIOR_ROWS = 10  # how firmly, for each class
 _STEPS, _LIKELIEST = 6, 4
 
 
@@ -51,7 +51,8 @@ def _posterior(signals: dict[str, Signal], labels: Int64, classes: int) -> Doubt
     sizes = np.bincount(labels[labelled], minlength=classes) + _PRIOR_ROWS
     pairs = np.unique_inverse(others * classes + labels[:, None] % classes).inverse_indices.reshape(others.shape)
     by_chance = NOISE / (classes - 1)
-    slips = np.full(others.shape, by_chance)  # p(this label | that class), found by expectation-maximisation
+    # p(this label | that class), by expectation-maximisation. From a start at chance, it would hardly find a habit.
+    slips = np.full(others.shape, NOISE)
     for _ in range(_STEPS):
         joint = shares * slips
         total = (1 - NOISE) * given + joint.sum(axis=1) + rest * by_chance

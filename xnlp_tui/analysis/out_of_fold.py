@@ -1,6 +1,6 @@
 """Class scores for each row from a linear classifier that has not seen it."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,7 +13,12 @@ from xnlp_tui.spool import room_for
 
 FOLDS = 5
 _PENALTY, _CURVATURE, _STEPS = 0.2, 0.003, 12
-_MOST_DIRECTIONS, _MOST_FITTED_VALUES, _ROWS_AT_ONCE = 256, 1 << 24, 2_048
+_MOST_DIRECTIONS, _MOST_SURVEYED, _MOST_FITTED_VALUES, _ROWS_AT_ONCE = 256, 3_000, 1 << 24, 1_024
+
+
+class _Block(NamedTuple):
+    design: Float32  # (rows, directions + 1)
+    labels: Int64
 
 
 def folds_of(labels: Int64) -> Int64:
@@ -27,25 +32,34 @@ def logistic_scores(vectors: Float32, labels: Int64, classes: int, noise: float)
     """Many rows are fitted on a sample. It works along the principal directions, scaled so that a few steps suffice."""
     most = max(1_000, _MOST_FITTED_VALUES // max(vectors.shape[1], classes))
     sample = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:most])
-    fitted = vectors[sample]
-    centre = fitted.mean(axis=0, dtype=np.float64).astype(np.float32)
-    fitted -= centre
-    scale = float(np.sqrt(np.einsum("ij,ij->", fitted, fitted, dtype=np.float64) / len(fitted))) or 1.0
-    fitted /= scale
-    strengths, directions = _principal(fitted)
-    stiffness = _CURVATURE * np.append(strengths, len(fitted)) + _PENALTY  # the last is the intercept's
+    surveyed = vectors[sample[:: 1 + len(sample) // _MOST_SURVEYED]]
+    centre = surveyed.mean(axis=0, dtype=np.float64).astype(np.float32)
+    surveyed -= centre
+    scale = float(np.sqrt(np.einsum("ij,ij->", surveyed, surveyed, dtype=np.float64) / len(surveyed))) or 1.0
+    surveyed /= scale
+    strengths, directions = _principal(surveyed)
+    stiffness = _CURVATURE * len(sample) * np.append(strengths / len(surveyed), 1) + _PENALTY  # the intercept's is last
     basis, one = (directions / np.sqrt(stiffness[:-1])).astype(np.float32), 1 / np.sqrt(stiffness[-1])
-    design = np.pad(fitted @ basis, ((0, 0), (0, 1)), constant_values=one)
-    del fitted
+    del surveyed
+
+    def design(rows: Int64) -> Float32:
+        return np.pad((vectors[rows] - centre) / scale @ basis, ((0, 0), (0, 1)), constant_values=one)
+
     scores, folds = room_for((len(labels), classes), np.float32), folds_of(labels)
+    by_fold = [[_Block(design(rows), labels[rows]) for rows in _parts(sample, folds, fold)] for fold in range(FOLDS)]
     with progress("Classifying out of fold", FOLDS) as advance:
         for fold in range(FOLDS):
-            seen, held = folds[sample] != fold, np.flatnonzero(folds == fold)
-            weights = _fit(design[seen], labels[sample][seen], classes, _PENALTY / stiffness, noise)
-            for rows in (held[part] for part in slices(len(held), _ROWS_AT_ONCE)):
-                scores[rows] = (vectors[rows] - centre) / scale @ basis @ weights[:-1] + one * weights[-1]
+            seen = [block for other in range(FOLDS) if other != fold for block in by_fold[other]]
+            weights = _fit(seen, classes, _PENALTY / stiffness, noise)
+            for rows in _parts(np.arange(len(labels)), folds, fold):
+                scores[rows] = design(rows) @ weights
             advance(1)
     return scores
+
+
+def _parts(rows: Int64, folds: Int64, fold: int) -> list[Int64]:
+    inside = rows[folds[rows] == fold]
+    return [inside[part] for part in slices(len(inside), _ROWS_AT_ONCE)]
 
 
 def _principal(centred: Float32) -> tuple[Float64, Float64]:
@@ -56,22 +70,22 @@ def _principal(centred: Float32) -> tuple[Float64, Float64]:
     return strengths, centred.T @ directions / np.sqrt(strengths) if is_wide else directions
 
 
-def _fit(design: Float32, labels: Int64, classes: int, penalties: Float64, noise: float) -> Float32:
+def _fit(blocks: list[_Block], classes: int, penalties: Float64, noise: float) -> Float32:
     """A label is random with probability `noise`, so a row that is far out stops pulling."""
-    own = np.arange(len(labels)), labels
 
-    def loss(flat: Float64) -> tuple[float, Any]:
+    def loss(flat: Float64) -> tuple[float, Float64]:
         weights = flat.reshape(-1, classes)
-        errors = softmax(design @ weights.astype(np.float32), axis=1)
-        clean = (1 - noise) * errors[own]
-        errors[own] -= 1
-        errors *= (clean / (clean + noise / classes))[:, None]
-        pull = penalties[:, None] * weights
-        return (pull * weights).sum() / 2 - np.log(clean + noise / classes).sum(dtype=np.float64), (
-            design.T @ errors + pull
-        ).ravel()
+        gradient = penalties[:, None] * weights
+        total = (gradient * weights).sum() / 2
+        for design, labels in blocks:
+            errors, own = softmax(design @ weights.astype(np.float32), axis=1), (np.arange(len(labels)), labels)
+            clean = (1 - noise) * errors[own]
+            errors[own] -= 1
+            errors *= (clean / (clean + noise / classes))[:, None]
+            total -= np.log(clean + noise / classes).sum(dtype=np.float64)
+            gradient += design.T @ errors
+        return total, gradient.ravel()
 
-    found = minimize(
-        loss, np.zeros(design.shape[1] * classes), jac=True, method="L-BFGS-B", options={"maxiter": _STEPS, "maxcor": 5}
-    )
+    start = np.zeros(len(penalties) * classes)
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS, "maxcor": 5})
     return np.asarray(found.x, np.float32).reshape(-1, classes)

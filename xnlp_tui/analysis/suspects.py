@@ -7,7 +7,7 @@ from xnlp_tui.analysis.findings import Found
 from xnlp_tui.analysis.label_errors import Doubt, Neighbourhood
 
 _SHOWN = 5  # rows of evidence
-_LEAST_DOUBT = 0.05
+_LEAST_DOUBT = 0.01
 _HUB_K = 10
 _OUTLYING = 3.0  # robust standard deviations
 

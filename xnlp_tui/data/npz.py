@@ -103,7 +103,7 @@ class _Archive:
                 )
             if dtype.itemsize > LONGEST_TEXT * (4 if dtype.kind == "U" else 1):
                 raise too_long(f"{self._source}: a value of {name!r}")
-            step = max(1, BLOCK_BYTES // 8 // max(1, dtype.itemsize))
+            step = max(1, BLOCK_BYTES // max(1, dtype.itemsize))
             for start in range(0, count, step):
                 size = min(step, count - start)
                 yield from (
