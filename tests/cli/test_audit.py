@@ -61,8 +61,9 @@ def test_a_habit_of_mistaking_one_class_for_another_is_listed_whole(xnlp):
     vectors = random.normal(size=(30, 24))[truth] + 0.6 * random.normal(size=(3000, 24))
     flipped = random.random(3000) < 0.06
     file = write_npz(Path("a.npz"), vectors, (truth + flipped) % 30)
-    likely = {each["row"] for each in found(xnlp, "label", file) if each["score"] > 0.5}
-    assert len(likely ^ set(np.flatnonzero(flipped))) <= 0.05 * flipped.sum()
+    findings = found(xnlp, "label", file)
+    assert {each["row"] for each in findings} == set(np.flatnonzero(flipped))
+    assert np.median([each["score"] for each in findings]) > 0.8
 
 
 def test_a_hub_an_outlier_and_a_copy_among_vectors(xnlp):
