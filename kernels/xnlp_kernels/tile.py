@@ -20,18 +20,17 @@ from xnlp_kernels.simd import F32, I8, I32, I64, call, native, prefetch, splat, 
 BIAS, ERROR, MARGIN, STEP, CODE_SUM = range(5)
 TERMS = 5
 
-_BYTE_LANES = partial(ir.VectorType, I8)
-
 
 def _add_vnni(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
-    pair = (builder.bitcast(word, _BYTE_LANES(64)) for word in (unsigned, signed))
+    """LLVM 22 declares these operands as bytes, but also reads the words that earlier versions demand."""
+    pair = (builder.bitcast(word, total.type) for word in (unsigned, signed))
     return call(builder, "llvm.x86.avx512.vpdpbusd.512", total.type, total, *pair)
 
 
 def _add_avx2(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     """Pairs are summed in 16 bits, which two products of 7 unsigned and 8 signed bits cannot overflow."""
     halves = ir.VectorType(ir.IntType(16), 16)
-    pair = (builder.bitcast(word, _BYTE_LANES(32)) for word in (unsigned, signed))
+    pair = (builder.bitcast(word, ir.VectorType(I8, 32)) for word in (unsigned, signed))
     pairs = call(builder, "llvm.x86.avx2.pmadd.ub.sw", halves, *pair)
     return builder.add(total, call(builder, "llvm.x86.avx2.pmadd.wd", total.type, pairs, ir.Constant(halves, [1] * 16)))
 
