@@ -10,7 +10,7 @@ from xnlp_tui.render.text import inert
 
 
 @click.command()
-@click.argument("action", required=False, type=flags.choice("log", "cancel", "resume"))
+@click.argument("action", metavar="[log|cancel|resume]", required=False, type=flags.choice("log", "cancel", "resume"))
 @click.argument("job", required=False, type=int)
 @flags.output_format("json", "jsonl")
 def jobs(action: str | None, job: int | None, form: str) -> None:
