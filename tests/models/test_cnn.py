@@ -38,7 +38,7 @@ def test_pooling_equals_conv1d_in_values_and_gradients(seed, pool, kind, toleran
     weights = torch.from_numpy(random.normal(size=(8, 300))).to(kind)
     parameters = [cnn.embedding.weight, *cnn.convolutions.parameters()]
     results = [
-        (out, *torch.autograd.grad((out * weights).sum(), parameters))
+        (out, *(each.to_dense() for each in torch.autograd.grad((out * weights).sum(), parameters)))
         for out in (pool(cnn, texts), one_by_one(cnn, texts))
     ]
     torch.testing.assert_close(*results, atol=tolerance, rtol=tolerance)

@@ -21,6 +21,7 @@ class TextCnn(Network):
     def __init__(self, word_vectors: Tensor, classes: int) -> None:
         """With no classes there is no classifier, as under the triplet loss."""
         super().__init__(word_vectors)
+        self.embedding.sparse = True
         self.convolutions = nn.ModuleList(nn.Conv1d(word_vectors.shape[1], FILTERS, width) for width in WIDTHS)
         self.dropout = nn.Dropout(DROPOUT)  # before the classifier only: its noise would swamp a triplet's margin
         self.classifier = nn.Linear(len(WIDTHS) * FILTERS, classes) if classes else None
@@ -56,7 +57,8 @@ class TextCnn(Network):
 class _ConvolveAndPool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, words: Tensor, filters: Tensor, tokens: Int64, offsets: Int64) -> Tensor:
-        projected = (words.numpy() @ filters.flatten(0, 1).numpy().T).reshape(-1, *filters.shape[:2])
+        # By torch: NumPy's threads would spin against torch's, and more than double an epoch's time.
+        projected = (words @ filters.flatten(0, 1).T).numpy().reshape(-1, *filters.shape[:2])
         pooled = np.empty((len(offsets) - 1, filters.shape[1]), projected.dtype)
         winners = np.empty(pooled.shape, np.int32)
         pool_windows(projected, tokens, offsets, pooled, winners)

@@ -21,6 +21,7 @@ class CnnObjective:
         self.optimiser = torch.optim.Adam(network.parameters(), lr=1e-3, fused=True)
         self.patience = 8 if network.classifier is None else 5  # the triplet loss gains slowly, for many epochs
         self._sampler = TripletSampler(train.classes)
+        self._table_gradient = torch.zeros_like(network.embedding.weight)
 
     def start_epoch(self) -> None:
         pass
@@ -34,6 +35,8 @@ class CnnObjective:
             loss = triplet_loss(anchors, positives, negatives, self._metric)
         else:
             return 0.0
+        # The batch's few words are added into one buffer. A new table each step would cost more than the step.
+        self.network.embedding.weight.grad = self._table_gradient.zero_()
         torch.autograd.backward(loss)
         return loss.item()
 
