@@ -70,7 +70,7 @@ class XnlpApp(App[None]):
                 self.show_activity()
 
     def on_finished(self, message: work.Finished) -> None:
-        self._activities.pop(message.worker, None)
+        work.hide(message.worker)
         self.show_activity()
         if not message.worker.is_cancelled and message.worker.node.is_attached:
             message.then()

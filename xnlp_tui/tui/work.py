@@ -82,6 +82,11 @@ def is_shown(worker: Worker[Any]) -> bool:
     return worker.description != _QUIET and not (worker.is_finished or worker.is_cancelled)
 
 
+def hide(worker: Worker[Any]) -> None:
+    """Its result can arrive before Textual marks it finished, and a late report would then show it for good."""
+    worker.description = _QUIET
+
+
 def cancel_shown(app: App[Any]) -> bool:
     """Whether there was any such work."""
     workers = list(filter(is_shown, app.workers))
