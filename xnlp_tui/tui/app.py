@@ -72,7 +72,7 @@ class XnlpApp(App[None]):
     def on_finished(self, message: work.Finished) -> None:
         work.hide(message.worker)
         self.show_activity()
-        if not message.worker.is_cancelled and message.worker.node.is_attached:
+        if not message.worker.is_cancelled and work.is_open(message.worker.node):
             message.then()
 
     def show_activity(self) -> None:

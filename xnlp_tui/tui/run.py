@@ -164,6 +164,8 @@ class RunScreen(Page):
         work.start(self, "Scoring", lambda: self._session.results(self._session.run.split(split), search), scored)
 
     async def _show_tab(self, place: int) -> Pane | None:
+        if not work.is_open(self):
+            return None
         self.query_one(TabBar).active = place
         if self.context is None:
             return None
@@ -171,6 +173,8 @@ class RunScreen(Page):
             if place not in self._panes:
                 self._panes[place] = TABS[place](self.context)
                 await self.query_one("#panes").mount(self._panes[place])
+                if not work.is_open(self):  # the run turned out to be damaged meanwhile
+                    return None
             for child in self.query_one("#panes").children:
                 child.display = child is self._panes[place]
             self._panes[place].visit(self.context)

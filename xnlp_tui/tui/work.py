@@ -82,6 +82,11 @@ def is_shown(worker: Worker[Any]) -> bool:
     return worker.description != _QUIET and not (worker.is_finished or worker.is_cancelled)
 
 
+def is_open(node: DOMNode) -> bool:
+    """A closed screen stays attached for a moment, while its widgets go."""
+    return node.is_attached and node.screen in node.app.screen_stack
+
+
 def hide(worker: Worker[Any]) -> None:
     """Its result can arrive before Textual marks it finished, and a late report would then show it for good."""
     worker.description = _QUIET
