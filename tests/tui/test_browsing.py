@@ -1,3 +1,4 @@
+import asyncio
 import csv
 from pathlib import Path
 
@@ -114,6 +115,16 @@ async def test_users_text_is_inert_and_wide_characters_line_up(start):
         await user.press("2")
         assert "[bold]run.h5" in user.screen
         assert "[b][/bold]" in user.screen
+
+
+async def test_a_run_that_closes_while_a_tab_is_being_mounted(start, vector_run):
+    async with start(vector_run) as user:
+        await user.sees("Worst classes")
+        showing = asyncio.create_task(user.app.screen.action_show_tab(1))
+        await asyncio.sleep(0)
+        user.app.pop_screen()
+        await showing
+        await user.sees("Runs and jobs")
 
 
 async def test_a_damaged_or_vanished_run_gets_a_message(start, vector_run):

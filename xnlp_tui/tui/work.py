@@ -84,7 +84,7 @@ def is_shown(worker: Worker[Any]) -> bool:
 
 def is_open(node: DOMNode) -> bool:
     """A closed screen stays attached for a moment, while its widgets go."""
-    return node.is_attached and node.screen in node.app.screen_stack
+    return node.is_attached and node.app.is_running and node.screen in node.app.screen_stack
 
 
 def hide(worker: Worker[Any]) -> None:
