@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 from xnlp_kernels.arrays import Float64, Int64
+from xnlp_tui.analysis.likelihood import noisy_label_loss
 from xnlp_tui.search.threads import slices
 
 _CELLS_AT_ONCE, _MOST_FITTED_CELLS = 1 << 15, 1 << 19
@@ -26,7 +26,7 @@ def fit_weights(signals: Mapping[str, Signal], truth: Int64, classes: int, noise
     """By likelihood, on the rows whose `truth` is one of the classes. A share `noise` of the labels may be random."""
     rows = np.flatnonzero((truth >= 0) & (truth < classes))
     rows = np.sort(np.random.default_rng(0).permutation(rows)[: max(200, _MOST_FITTED_CELLS // classes)])
-    parts = [rows[some] for some in slices(len(rows), 1 + _CELLS_AT_ONCE // classes)]
+    parts = [rows[some] for some in _blocks(len(rows), classes)]
     blocks = [_centred(signals, part) for part in parts]
     scales = np.hstack([np.ptp(values, axis=2) for values in blocks]).mean(axis=1)
     scales[scales == 0] = 1
@@ -34,18 +34,18 @@ def fit_weights(signals: Mapping[str, Signal], truth: Int64, classes: int, noise
     def loss(weights: Float64) -> tuple[float, Float64]:
         total, gradient = _RIDGE * weights @ weights / 2, _RIDGE * weights
         for part, values in zip(parts, blocks, strict=True):
-            true = np.arange(len(part)), truth[part]
-            probabilities = softmax(np.tensordot(weights / scales, values, 1), axis=1)
-            clean = (1 - noise) * probabilities[true]
-            likelihoods = clean + max(noise / classes, 1e-300)
-            probabilities[true] -= 1
-            total -= np.log(likelihoods).sum()
-            gradient += np.tensordot(values, probabilities * (clean / likelihoods)[:, None]) / scales
+            share, by_logit = noisy_label_loss(np.tensordot(weights / scales, values, 1), truth[part], noise)
+            total += share
+            gradient += np.tensordot(values, by_logit) / scales
         return float(total), gradient
 
     start = np.ones(len(signals))
     weights = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(signals)).x
     return dict(zip(signals, (weights / scales).tolist(), strict=True))
+
+
+def _blocks(count: int, classes: int) -> list[slice]:
+    return slices(count, 1 + _CELLS_AT_ONCE // classes)
 
 
 def _centred(signals: Mapping[str, Signal], rows: Int64) -> Float64:
@@ -56,7 +56,7 @@ def _centred(signals: Mapping[str, Signal], rows: Int64) -> Float64:
 def logits_of(
     signals: Mapping[str, Signal], weights: Mapping[str, float], count: int, classes: int
 ) -> Iterator[tuple[slice, Float64]]:
-    for rows in slices(count, 1 + _CELLS_AT_ONCE // classes):
+    for rows in _blocks(count, classes):
         yield rows, np.asarray(sum(weight * signals[name](rows) for name, weight in weights.items()))
 
 

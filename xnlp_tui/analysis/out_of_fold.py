@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 from xnlp_kernels.arrays import Float32, Float64, Int64
+from xnlp_tui.analysis.likelihood import noisy_label_loss
 from xnlp_tui.events import progress
 from xnlp_tui.search.threads import slices
 from xnlp_tui.spool import room_for
@@ -71,19 +71,14 @@ def _principal(centred: Float32) -> tuple[Float64, Float64]:
 
 
 def _fit(blocks: list[_Block], classes: int, penalties: Float64, noise: float) -> Float32:
-    """A label is random with probability `noise`, so a row that is far out stops pulling."""
-
     def loss(flat: Float64) -> tuple[float, Float64]:
         weights = flat.reshape(-1, classes)
         gradient = penalties[:, None] * weights
         total = (gradient * weights).sum() / 2
         for design, labels in blocks:
-            errors, own = softmax(design @ weights.astype(np.float32), axis=1), (np.arange(len(labels)), labels)
-            clean = (1 - noise) * errors[own]
-            errors[own] -= 1
-            errors *= (clean / (clean + noise / classes))[:, None]
-            total -= np.log(clean + noise / classes).sum(dtype=np.float64)
-            gradient += design.T @ errors
+            share, by_logit = noisy_label_loss(design @ weights.astype(np.float32), labels, noise)
+            total += share
+            gradient += design.T @ by_logit
         return total, gradient.ravel()
 
     start = np.zeros(len(penalties) * classes)
