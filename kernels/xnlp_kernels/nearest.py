@@ -36,15 +36,12 @@ class Nearest(NamedTuple):
             wanted_rows=np.full(count, NONE),
         )
 
-    def part(self, queries: slice) -> "Nearest":
-        """A view: searching into it fills this one."""
+    def part(self, queries: slice | Int64) -> "Nearest":
+        """A slice gives a view, and searching into it fills this one. An array gives a copy, to be `put` back."""
         return Nearest._make(field[queries] for field in self)
 
-    def take(self, queries: Int64) -> "Nearest":
-        return Nearest._make(field.take(queries, axis=0) for field in self)
-
-    def put(self, queries: Int64, taken: "Nearest") -> None:
-        for field, values in zip(self, taken, strict=True):
+    def put(self, queries: Int64, part: "Nearest") -> None:
+        for field, values in zip(self, part, strict=True):
             field[queries] = values
 
 

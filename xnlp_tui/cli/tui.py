@@ -19,9 +19,8 @@ def tui(place: Path) -> None:
         raise XnlpError(f"{place} does not exist")
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise XnlpError("the app needs a terminal; over SSH add -t, or use `xnlp score`, which needs none")
-    os.environ.setdefault(
-        "TEXTUAL_FPS", "240"
-    )  # a key waits for the next frame, and no frame is drawn without a change
+    # A key waits for the next frame, and no frame is drawn without a change.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
     from xnlp_tui.tui.app import XnlpApp
     from xnlp_tui.tui.hangup import end_with_the_terminal
 

@@ -8,7 +8,7 @@ from rich.text import Text
 from xnlp_tui.analysis.findings import KINDS, Finding, Related
 from xnlp_tui.errors import counted
 from xnlp_tui.render.numbers import fixed
-from xnlp_tui.render.sheet import Column, Printed, facts, heading, number
+from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
 from xnlp_tui.render.text import label, one_line
 from xnlp_tui.runs.audit import Audit
 from xnlp_tui.runs.decisions import Decision
@@ -35,7 +35,7 @@ RELATED_COLUMNS: list[Column[Related]] = [
 def report(audit: Audit) -> Group:
     likely = int((audit.found["label"].scores >= 0.5).sum())
     notes = {"label": f"  {likely:,} of them more likely wrong than right"}
-    counts = facts(
+    counts = Facts(
         *(
             (TITLES[kind][0], Text.assemble((f"{audit.count(kind):>7,}", "bold"), (notes.get(kind, ""), "dim")))
             for kind in KINDS

@@ -14,7 +14,7 @@ from xnlp_tui.render.methods import compared
 from xnlp_tui.render.numbers import fixed, percent, thousandths
 from xnlp_tui.render.policy import applied
 from xnlp_tui.render.predictions import prediction_columns
-from xnlp_tui.render.sheet import Column, Printed, facts, heading, number
+from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
 from xnlp_tui.render.text import inert
 from xnlp_tui.runs.results import Results
 
@@ -81,7 +81,7 @@ def headline(evaluation: Evaluation) -> RenderableType:
     errors = round((1 - (evaluation.accuracy or 0)) * evaluation.labelled)
     among = f"{counted(errors, 'error')} in {counted(evaluation.labelled, 'labelled query', 'labelled queries')}"
     hubs = f"chance {evaluation.chance_hubness:.2f}; the top hub is in {percent(evaluation.top_hub_share)} of lists"
-    return facts(
+    return Facts(
         ("Accuracy", figure(percent(evaluation.accuracy), among if evaluation.labelled else "no query has a label")),
         (
             "E-AURC ×1000",
@@ -103,9 +103,9 @@ def reduction(after: Evaluation, before: BeforeReduction) -> RenderableType:
     return Printed(columns, rows)
 
 
-def correlations(evaluation: Evaluation) -> Text:
+def correlations(evaluation: Evaluation, name: str = "Correlation") -> Text:
     trust, precision = (fixed(value, 2) for value in (evaluation.correlations.trust, evaluation.correlations.precision))
-    return Text(f"Correlation of S_N1 with trust {trust}, with precision {precision}", "dim")
+    return Text(f"{name} of S_N1 with trust {trust}, with precision {precision}", "dim")
 
 
 def risk_chart(evaluation: Evaluation, height: int, widest: int | None = None) -> Chart:
@@ -170,7 +170,7 @@ def acceptance(evaluation: Evaluation) -> Text:
 
 def agreement(measured: Agreement) -> RenderableType:
     falls, left_out = measured.deletion, f"; undefined for {measured.undefined:,}" if measured.undefined else ""
-    return facts(
+    return Facts(
         ("Pearson", f"{fixed(measured.pearson)}, or {fixed(measured.pearson_total)} with attention not held constant"),
         ("Kendall", f"{fixed(measured.kendall)}, over {counted(measured.texts, 'text')}{left_out}"),
         (

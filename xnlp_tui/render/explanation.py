@@ -8,7 +8,7 @@ from rich.text import Text
 
 from xnlp_tui.render.numbers import distance, percent
 from xnlp_tui.render.predictions import trust, verdict
-from xnlp_tui.render.sheet import Column, Printed, heading, number
+from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
 from xnlp_tui.render.text import inert, label, one_line
 from xnlp_tui.runs.explanation import Explanation, Neighbour, Token
 
@@ -77,7 +77,7 @@ def shaded(text: str, tokens: Sequence[Token], weights: Sequence[float]) -> Text
     return shown + inert(text[position:_LONGEST].rstrip()) + _rest(len(text) - _LONGEST)
 
 
-def prediction(explanation: Explanation, with_rival: bool = False) -> RenderableType:
+def prediction(explanation: Explanation, with_rival: bool = False) -> Facts:
     ally, rival, neighbours = explanation.ally, explanation.rival, explanation.neighbours
     votes = sum(neighbour.label == explanation.predicted for neighbour in neighbours)
     pairs = [
@@ -93,13 +93,9 @@ def prediction(explanation: Explanation, with_rival: bool = False) -> Renderable
         reason = f"its class is at {distance(ally.distance)}, the nearest other at {distance(rival.distance)}"
     pairs.append(("Trust", Text.assemble(trust(explanation.trust), (f"  {reason}", "dim"))))
     if with_rival and rival:
-        place = Text(f"  row {rival.row}  ", "dim")
-        pairs.append(("Rival", Text.assemble(label(rival.label, "yellow"), place, one_line(rival.text))))
-    # A grid would take a quarter of each key press in the app.
-    lines = [Text.assemble((f"{name:<11}", "dim"), value) for name, value in pairs]
-    if with_rival and rival:
-        lines[-1].no_wrap, lines[-1].overflow = True, "ellipsis"
-    return Group(*lines)
+        parts = label(rival.label, "yellow"), Text(f"  row {rival.row}  ", "dim"), one_line(rival.text)
+        pairs.append(("Rival", Text.assemble(*parts, no_wrap=True, overflow="ellipsis")))
+    return Facts(*pairs)
 
 
 def neighbour_columns(explanation: Explanation) -> list[Column[Neighbour]]:

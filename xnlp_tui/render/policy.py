@@ -7,7 +7,7 @@ from xnlp_tui.analysis.policy import Outcome, Policy
 from xnlp_tui.errors import counted
 from xnlp_tui.render.chart import Axis, Chart, Series
 from xnlp_tui.render.numbers import percent, share
-from xnlp_tui.render.sheet import facts, heading
+from xnlp_tui.render.sheet import Facts, heading
 from xnlp_tui.render.text import inert
 from xnlp_tui.runs.results import Results
 from xnlp_tui.runs.thresholds import Cut, Thresholds
@@ -21,7 +21,7 @@ def promise(policy: Policy) -> Text:
 
 
 def certificate(policy: Policy) -> Group:
-    rule = facts(
+    rule = Facts(
         ("Method", inert(policy.method)),
         (
             "Accepts",
@@ -42,7 +42,7 @@ def certificate(policy: Policy) -> Group:
         heading("On those rows"),
         outcome(policy.calibration),
         heading("It holds if"),
-        facts(*(("•", text) for text in conditions)),
+        Facts(*(("•", text) for text in conditions)),
     )
 
 
@@ -54,7 +54,7 @@ def outcome(counts: Outcome) -> RenderableType:
     wrong = (
         f"; {counts.errors:,} wrong, which is {percent(counts.errors / counts.labelled, 2)}" if counts.labelled else ""
     )
-    return facts(
+    return Facts(
         ("accept", part(counts.accept, wrong)),
         ("review", part(counts.review)),
         ("out_of_scope", part(counts.out_of_scope)),

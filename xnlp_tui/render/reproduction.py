@@ -7,7 +7,7 @@ from rich.text import Text
 
 from xnlp_tui.experiments.report import Report
 from xnlp_tui.render.predictions import verdict
-from xnlp_tui.render.sheet import Column, Printed, facts, heading
+from xnlp_tui.render.sheet import Column, Facts, Printed, heading
 from xnlp_tui.render.text import inert
 
 
@@ -25,4 +25,4 @@ def reproduction(report: Report) -> Group:
         )
         for claim in report.claims
     )
-    return Group(*parts, heading("The paper's claims"), facts(*claims))
+    return Group(*parts, heading("The paper's claims"), Facts(*claims))

@@ -10,7 +10,7 @@ from rich.text import Text
 from xnlp_tui.errors import counted, listing
 from xnlp_tui.models.protocol import best_epoch
 from xnlp_tui.render.numbers import percent, size, thousandths
-from xnlp_tui.render.sheet import Column, Printed, facts, heading, number
+from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
 from xnlp_tui.render.text import inert
 from xnlp_tui.runs.library import Headline, Summary
 from xnlp_tui.runs.manifest import View
@@ -47,7 +47,7 @@ def run_list(runs: list[Summary]) -> Group:
 
 
 def run_details(run: Summary) -> Group:
-    about = facts(
+    about = Facts(
         ("Id", inert(run.id)),
         ("Made", inert(f"{local_time(run.created)} by xnlp {run.versions['xnlp']}, {size(run.bytes)}")),
         ("Rows", " · ".join(f"{name} {count:,}" for name, count in run.splits.items())),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
@@ -79,11 +80,14 @@ def heading(title: str, note: str = "") -> Text:
     return Text.assemble("\n", (title, "bold cyan"), (f"  {note}" if note else "", "dim"))
 
 
-def facts(*pairs: tuple[str, str | Text]) -> Table:
-    """Names down the left, with their values beside them."""
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="dim", no_wrap=True)
-    grid.add_column(overflow="fold")
-    for name, value in pairs:
-        grid.add_row(Text(name), Text(value) if isinstance(value, str) else value)
-    return grid
+class Facts:
+    """Names down the left, with their values beside them. Rich's grid would take a quarter of a key press."""
+
+    def __init__(self, *pairs: tuple[str, str | Text]) -> None:
+        self._pairs = [(name, Text(value) if isinstance(value, str) else value) for name, value in pairs]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        indent = 2 + max((cell_len(name) for name, _ in self._pairs), default=0)
+        for name, value in self._pairs:
+            for place, line in enumerate(value.wrap(console, max(1, options.max_width - indent))):
+                yield Text.assemble((set_cell_size("" if place else name, indent), "dim"), line)

@@ -108,7 +108,7 @@ class Index(Searcher):
         def work(task: _Task) -> int:
             if references.frame.in_bytes and not self._in_bytes:
                 return 0
-            block, part, found = queries[task.queries], references.part(task.panels), task.into.take(task.queries)
+            block, part, found = queries[task.queries], references.part(task.panels), task.into.part(task.queries)
             if scan(part, block.values, block.squared_norms, left_out[task.queries], found, task.home):
                 task.into.put(task.queries, found)
                 return len(block) * len(part.order)

@@ -13,7 +13,7 @@ from textual.screen import Screen
 from textual.widgets import Input, Static
 
 from xnlp_tui.render.explanation import excerpt
-from xnlp_tui.render.sheet import Column, facts
+from xnlp_tui.render.sheet import Column, Facts
 from xnlp_tui.render.text import inert
 from xnlp_tui.runs.explanation import Neighbour
 from xnlp_tui.tui.prompt import Dialog
@@ -116,7 +116,7 @@ class Help(Dialog):
         self._keys = [(keys, binding.tooltip or binding.description) for _, binding, keys in described_keys(screen)]
 
     def compose(self) -> ComposeResult:
-        usual = facts(
+        usual = Facts(
             ("↑ ↓ j k", "Move; also PgUp, PgDn, g and G"),
             ("Enter", "Open the row"),
             ("Tab", "Go to the next table or field"),
@@ -124,7 +124,7 @@ class Help(Dialog):
         )
         with Reader(classes="dialog") as box:
             box.border_title, box.border_subtitle = "Keys", "Esc closes"
-            yield Static(Group(usual, Text(), facts(*((f"{keys:7}", text) for keys, text in self._keys))))
+            yield Static(Group(usual, Text(), Facts(*((f"{keys:7}", text) for keys, text in self._keys))))
 
 
 def described_keys(screen: Screen[Any]) -> Iterator[tuple[DOMNode, Binding, str]]:

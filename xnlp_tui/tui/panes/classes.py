@@ -27,7 +27,7 @@ class ClassesPane(Pane):
         evaluation, width = self.context.results.evaluation, self.app.size.width
         room = width if self.screen.has_class("-narrow") else width * 2 // 3
         self.query_one(Table).show(render.class_columns(evaluation, room - 2), evaluation.classes, keep_place=True)
-        self.query_one(Plot).border_title = render.correlations(evaluation).plain.replace("Correlation", "r")
+        self.query_one(Plot).border_title = render.correlations(evaluation, "r").plain
         self.is_filled = True
 
     def action_labelled(self) -> None:

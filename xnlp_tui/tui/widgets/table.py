@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.style import Style
 from rich.text import Text
@@ -19,6 +19,15 @@ from xnlp_tui.render.sheet import Column, fitted_widths
 from xnlp_tui.tui.widgets.exporting import export
 
 _GAP, _MEASURED, _MOST_KEPT, _MOST_SORTED = 2, 60, 1_000, 50_000
+
+
+class _Look(NamedTuple):
+    """All that a drawn line depends on, besides its cells."""
+
+    style: Style
+    left: int
+    right: int
+    widths: list[int]
 
 
 class Table(ScrollView, can_focus=True):
@@ -63,7 +72,7 @@ class Table(ScrollView, can_focus=True):
         self._widths: list[int] = []
         self._cells: dict[int, list[Text]] = {}
         self._strips: dict[int, Strip] = {}  # by row, as they look without the cursor
-        self._look: tuple[Style, int, int, list[int]] = (Style(), 0, 0, [])  # style, left, right and widths of those
+        self._look = _Look(Style(), 0, 0, [])
 
     @property
     def current(self) -> Any:
@@ -151,7 +160,7 @@ class Table(ScrollView, can_focus=True):
         self.refresh()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        look = self.rich_style, self.scroll_offset.x, self.scroll_offset.x + self.size.width, self._widths
+        look = _Look(self.rich_style, self.scroll_offset.x, self.scroll_offset.x + self.size.width, self._widths)
         if look != self._look or len(self._strips) > _MOST_KEPT:
             self._look, self._strips = look, {}
         return super().render_lines(crop)
@@ -183,10 +192,7 @@ class Table(ScrollView, can_focus=True):
 
     def _row(self, row: int) -> list[Text]:
         if row not in self._cells:
-            if len(self._cells) > _MOST_KEPT:
-                self._cells.clear()
             self._cells[row] = [column.cell(self.rows[row]) for column in self.columns]
-            self._natural = list(map(max, self._natural, (cell.cell_len for cell in self._cells[row])))
         return self._cells[row]
 
     def _joined(self, mark: str, cells: Sequence[Text], style: Style) -> Text:
@@ -195,13 +201,15 @@ class Table(ScrollView, can_focus=True):
             cell.truncate(width, overflow="ellipsis")
             cell.align("right" if column.numeric else "left", width)
         line = Text.assemble(mark, Text(" " * _GAP).join(fitted), style=style)
-        line.pad_right(max(0, self._look[2] - line.cell_len))
+        line.pad_right(max(0, self._look.right - line.cell_len))
         return line
 
     def _fit(self, top: int) -> None:
         """Columns only ever widen, as wider cells come into view, so that they do not jump about."""
+        if len(self._cells) > _MOST_KEPT:
+            self._cells.clear()
         for row in range(top, min(len(self.rows), top + max(_MEASURED, self._page))):
-            self._row(row)
+            self._natural = list(map(max, self._natural, (cell.cell_len for cell in self._row(row))))
         natural = [max(width, len(self._heading(place))) for place, width in enumerate(self._natural)]
         self._widths = fitted_widths(self.columns, natural, max(20, self.size.width - 2), _GAP)
         self.virtual_size = Size(sum(self._widths) + _GAP * len(self._widths) - 1, len(self.rows) + 1)
