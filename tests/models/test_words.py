@@ -21,6 +21,8 @@ FILES = {
     "word2vec.txt": f"7 2\n{GLOVE}".encode(),
     "fasttext.vec": f"7 2\n{GLOVE}".replace("\n", " \n").encode(),
     "windows.txt": f"{GLOVE}\n".replace("\n", "\r\n").encode("utf-8-sig"),
+    "phrase-first.vec": f"8 2\nthe hague 1 1\n{GLOVE}".encode(),
+    "number-first.txt": f"windows 95 1 1\n{GLOVE}".encode(),
     "tabs.tsv": GLOVE.replace(" ", "\t").encode(),
     "glove.txt.gz": gzip.compress(GLOVE.encode()),
     "glove.txt.bz2": bz2.compress(GLOVE.encode()),
@@ -34,8 +36,14 @@ def read(name, contents):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_every_text_form_gives_the_same_vectors(name):
+def test_every_text_form_gives_the_same_vectors(name, notices):
     np.testing.assert_equal(read(name, FILES[name]), {word: np.float32(values) for word, values in EXPECTED.items()})
+    assert notices == []
+
+
+def test_a_file_that_holds_less_than_it_announces_is_read_with_a_note(notices):
+    assert read("top.vec", f"3000 2\n{GLOVE}".encode()).keys() == EXPECTED.keys()
+    assert notices == ["top.vec announces 3,000 words and holds 7; it may be cut short"]
 
 
 def test_a_zip_of_one_file():
@@ -48,7 +56,11 @@ def test_a_zip_of_one_file():
     ("contents", "message"),
     [
         (b"1 2\nthe " + np.float32([0.1, 0.2]).tobytes(), "line 2 is not a word followed by numbers.*binary"),
-        (b"the 1 2\nrain 1", "line 2 has 1 numbers where earlier lines have 2"),
+        (b"the 1 2\nrain 1", "line 2 has 1 number where others have 2"),
+        (b"the 1\nrain 1 2\nParis 1 2", "line 1 has 1 number where others have 2"),
+        (GLOVE.encode("utf-16"), "as UTF-8 text"),
+        (b"", "no line of a word followed by numbers"),
+        (b"the,1,2\nrain,1,2", "no line of a word followed by numbers"),
         (b"the nan 2", "NaN"),
         (b"chat 1 2", "no vector for any word"),
     ],
@@ -63,7 +75,14 @@ def test_the_vocabulary_starts_from_the_files_vectors(notices):
     vocabulary, table = starting_words([["rain", "new", "new", "once"]], "glove.txt", np.random.default_rng(0))
     assert vocabulary.numbered([["new", "rain", "once", "the"], []]).ids.tolist() == [2, 3, 1, 1, 1]
     np.testing.assert_array_equal(table[[0, 3]], np.float32([[0, 0], [0.3, 4]]))
-    assert notices == ["glove.txt has vectors for 25% of the tokens in the training texts"]
+    assert notices[0] == "glove.txt has vectors for 25% of the tokens in the training texts"
+
+
+@pytest.mark.parametrize(("text", "is_warned"), [("the rain again", False), ("雨が降った", True)])
+def test_vectors_that_cover_little_get_a_warning(notices, text, is_warned):
+    Path("glove.txt").write_text(GLOVE, encoding="utf-8")
+    starting_words([tokens_of(text)], "glove.txt", np.random.default_rng(0))
+    assert any("language" in each for each in notices) == is_warned
 
 
 @pytest.mark.parametrize(

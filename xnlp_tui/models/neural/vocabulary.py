@@ -39,6 +39,8 @@ def starting_words(
         dimensions, spread = pretrained.shape[1], float(pretrained.std())
         covered = sum(counts[word] for word in known) / counts.total()
         notice(f"{word_vectors} has vectors for {covered:.0%} of the tokens in the training texts")
+        if covered < 0.5:
+            notice("that is little: check its language. A script without spaces needs vectors for single characters")
     else:
         dimensions, spread = _RANDOM_DIMENSIONS, _RANDOM_SPREAD
         notice("training starts from random word vectors; pretrained ones, given by --word-vectors, usually do better")

@@ -1,53 +1,76 @@
 """GloVe, word2vec and fastText text files: a word and its numbers on each line, perhaps under a line of counts."""
 
 import codecs
-from collections.abc import Container
+import statistics
+from collections.abc import Container, Iterator
+from itertools import chain, islice
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from xnlp_kernels.arrays import Float32
-from xnlp_tui.errors import XnlpError
-from xnlp_tui.events import progress
+from xnlp_tui.errors import XnlpError, counted
+from xnlp_tui.events import notice, progress
 from xnlp_tui.files import open_bytes
 
-_LONGEST_LINE = 1 << 20
-_WAY_OUT = "give GloVe, word2vec or fastText vectors in their text form (.txt or .vec), not the binary one"
+_LONGEST_LINE, _SURVEYED_LINES = 1 << 20, 100
+_WAY_OUT = "give GloVe, word2vec or fastText vectors as UTF-8 text (.txt or .vec), not in their binary form"
+
+
+class _Line(NamedTuple):
+    number: int
+    word: bytes
+    values: bytes
 
 
 def read_word_vectors(path: Path, wanted: Container[str]) -> dict[str, Float32]:
     """The vectors of the wanted lower-case words. `Paris` stands in for `paris` where the file lacks that."""
     found: dict[str, Float32] = {}
-    width = 0
     with open_bytes(path) as stream, progress(f"Reading {path.name}"):
-        for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), b""), 1):
-            fields = line.removeprefix(codecs.BOM_UTF8).split(None, 1)
-            if len(fields) < 2 or (not width and fields[0].isdigit() and fields[1].strip().isdigit()):
-                continue
-            spelling = fields[0].decode(errors="replace")
+        lines = _lines(stream)
+        head = list(islice(lines, _SURVEYED_LINES))
+        announced = int(head.pop(0).word) if head and head[0].word.isdigit() and head[0].values.isdigit() else 0
+        width, held = _width(head, path), 0
+        for line in chain(head, lines):
+            held += 1
+            spelling = line.word.decode(errors="replace")
             word = spelling.lower()
-            if width and (word not in wanted or (word in found and spelling != word)):
+            if word not in wanted or (word in found and spelling != word):
                 continue
-            values = fields[1].split()
-            if width and len(values) > width:  # a phrase, such as ". . ." in GloVe's largest file
-                continue
-            vector = _parsed(values, width, f"{path}, line {number:,}")
-            width = len(vector)
-            if word in wanted:
-                found[word] = vector
+            if len(line.values.split()) <= width:  # more is a phrase, such as ". . ." in GloVe's largest file
+                found[word] = _parsed(line, width, path)
+    if held < announced:  # not refused, since people keep the most frequent words with `head`
+        notice(f"{path} announces {announced:,} words and holds {held:,}; it may be cut short")
     if not found:
         raise XnlpError(f"{path} has no vector for any word of the training texts; give a file for their language")
     return found
 
 
-def _parsed(values: list[bytes], width: int, place: str) -> Float32:
+def _lines(stream: IO[bytes]) -> Iterator[_Line]:
+    for number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), b""), 1):
+        if len(fields := line.removeprefix(codecs.BOM_UTF8).rstrip().split(None, 1)) == 2:
+            yield _Line(number, *fields)
+
+
+def _width(head: list[_Line], path: Path) -> int:
+    """That of most lines, since any one of them may be a phrase or a fault."""
+    if not head:
+        raise XnlpError(f"{path} has no line of a word followed by numbers; {_WAY_OUT}")
+    widths = [len(line.values.split()) for line in head]
+    width = statistics.mode(widths)
+    return len(_parsed(head[widths.index(width)], width, path))
+
+
+def _parsed(line: _Line, width: int, path: Path) -> Float32:
+    place = f"{path}, line {line.number:,}"
     try:
         with np.errstate(over="ignore"):
-            vector = np.array([float(value) for value in values]).astype(np.float32)
+            vector = np.array([float(value) for value in line.values.split()]).astype(np.float32)
     except ValueError:
         raise XnlpError(f"{place} is not a word followed by numbers; {_WAY_OUT}") from None
     if len(vector) < width:
-        raise XnlpError(f"{place} has {len(vector)} numbers where earlier lines have {width}; is the file cut short?")
+        raise XnlpError(f"{place} has {counted(len(vector), 'number')} where others have {width}; is it cut short?")
     if not np.isfinite(vector).all():
         raise XnlpError(f"{place} holds NaN or infinity; remove that line")
     return vector
