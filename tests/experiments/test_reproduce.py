@@ -35,15 +35,23 @@ def test_a_paper_from_one_command_which_resumes(xnlp, data, paper, cells, publis
     assert (published in first.out, "held" in first.out, "random word vectors" in first.err) == (True, True, True)
     page, pictures = Path(f"out/{paper}.md").read_text(encoding="utf-8"), list(Path("out").glob("*.png"))
     assert [f"]({path.name})" in page and path.read_bytes().startswith(b"\x89PNG") for path in pictures] == [True, True]
-    lost, *kept = Path("out").glob("cells-*/*")
+    lost, damaged, *kept = Path("out").glob("cells-*/*")
     times = [path.stat().st_mtime_ns for path in kept]
     lost.unlink()
+    damaged.write_bytes(damaged.read_bytes()[:50])
     assert xnlp("reproduce", paper, "--quick", "-o", "out").out == first.out
-    assert (len(kept) + 1, [path.stat().st_mtime_ns for path in kept], lost.exists()) == (cells, times, True)
+    assert (len(kept) + 2, [path.stat().st_mtime_ns for path in kept], lost.exists()) == (cells, times, True)
 
 
 def test_missing_data_names_the_command_that_gets_it(xnlp):
     assert "xnlp fetch 20news" in xnlp.refusal("reproduce", "trust")
+    assert "xnlp fetch sst2 imdb 20news agnews" in xnlp.refusal("reproduce", "attention")
+
+
+def test_an_output_that_is_a_file_is_refused_before_any_training(xnlp, data):
+    Path("taken").write_text("mine")
+    assert "Not a directory" in xnlp.refusal("reproduce", "trust", "-o", "taken")
+    assert Path("taken").read_text() == "mine"
 
 
 def test_a_post_loses_its_quotes_and_its_signature():

@@ -32,8 +32,6 @@ def reproduce(
     Hardware(device).check()
     experiment, data = trust_report if paper == "trust" else attention_report, data or home("data")
     fetched = data / "glove" / f"glove.6B.{experiment.DIMENSIONS}d.txt"
-    if word_vectors is None and not fetched.exists():
-        notice("training starts from random word vectors; `xnlp fetch glove` gets the paper's")
     setup = Setup(data, word_vectors or (fetched if fetched.exists() else None), quick, device)
     folder = output or home("reproduce", f"{paper}-quick" if quick else paper)
     report = experiment.reproduce(setup, folder)

@@ -11,10 +11,11 @@ import joblib
 import msgspec
 
 from xnlp_store.atomic import write_text
-from xnlp_tui.data.corpora import existing_split_file
+from xnlp_tui.data.corpora import existing_split_files
 from xnlp_tui.events import listening, notice, progress
 from xnlp_tui.files import check_file, file_hash
 from xnlp_tui.search.threads import thread_count
+from xnlp_tui.version import VERSION
 
 _MOST_WORKERS = 12  # each holds a corpus and a network: about 1.5 GB
 
@@ -43,24 +44,37 @@ class Cell(Protocol[Measured]):
 
 class Grid:
     def __init__(self, setup: Setup, folder: Path, corpora: Sequence[tuple[str, str]]) -> None:
-        """Cells are kept apart by a hash of their inputs, so that other data or vectors never meet stale results."""
-        files = [existing_split_file(setup.data, corpus, split) for corpus, split in corpora]
+        """Cells are kept apart by a hash of their inputs, so that other data or code never meets stale results."""
+        files = existing_split_files(setup.data, corpora)
         if setup.word_vectors:
             check_file(setup.word_vectors)
             files.append(setup.word_vectors)
-        inputs = hashlib.sha256(json.dumps([setup.quick, *map(file_hash, files)]).encode()).hexdigest()
+        else:
+            notice("training starts from random word vectors; `xnlp fetch glove` gets the paper's")
+        inputs = hashlib.sha256(json.dumps([VERSION, setup.quick, *map(file_hash, files)]).encode()).hexdigest()
         # Workers outlive a grid, and keep the working folder that they started in.
         word_vectors = setup.word_vectors and setup.word_vectors.absolute()
         self.setup = replace(setup, data=setup.data.absolute(), word_vectors=word_vectors)
         self._folder = folder.absolute() / f"cells-{inputs[:12]}"
+        self._folder.mkdir(parents=True, exist_ok=True)
 
     def results(self, task: str, cells: Sequence[Cell[Result]], kind: type[Result]) -> list[Result]:
-        waiting = sorted((cell for cell in cells if not self._file(cell).exists()), key=lambda cell: -cell.cost)
+        waiting = sorted((cell for cell in cells if not self._is_done(cell, kind)), key=lambda cell: -cell.cost)
         if 0 < len(waiting) < len(cells):
             notice(f"{task}: {len(cells) - len(waiting)} of {len(cells)} trainings are already done")
         if waiting:
             self._run_all(task, waiting)
-        return [msgspec.json.decode(self._file(cell).read_bytes(), type=kind) for cell in cells]
+        return [self._result(cell, kind) for cell in cells]
+
+    def _result(self, cell: Cell[Result], kind: type[Result]) -> Result:
+        return msgspec.json.decode(self._file(cell).read_bytes(), type=kind)
+
+    def _is_done(self, cell: Cell[Result], kind: type[Result]) -> bool:
+        try:
+            self._result(cell, kind)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return False
+        return True
 
     def _file(self, cell: Cell[object]) -> Path:
         return self._folder / f"{cell.name}.json"
