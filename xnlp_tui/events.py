@@ -35,7 +35,7 @@ class Epoch:
 
     @property
     def measure(self) -> str:
-        return "macro-F1" if self.model == "lstm" else "accuracy"
+        return "macro-F1" if self.model == "lstm" else "kNN accuracy"
 
     def __str__(self) -> str:
         score = "" if self.dev_score is None else f", dev {self.measure} {self.dev_score:.3f}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from xnlp_kernels.arrays import Float64
+from xnlp_kernels.arrays import Bool, Float64
 
 # Scripts that are written without spaces give a token for each character. "n't" stands alone, as it does in GloVe.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
@@ -25,9 +25,10 @@ def tokens_of(text: str, most: int | None = None) -> list[str]:
 
 
 class TokenWeights(NamedTuple):
-    """Each array has a value for each span, and sums to 1 unless it is all zeros."""
+    """Each array has a value for each span. Weights sum to 1, unless they are all zeros."""
 
     spans: list[Span]
+    known: Bool  # the others are all read as one unknown token
     attention: Float64
     importance: Float64  # |w_t . d(logit margin)/dw_t|, with attention held constant
     total_importance: Float64  # the same, with the gradient flowing through attention too

@@ -12,7 +12,8 @@ class FirstTokenDecides:
 
 
 def weights(attention, importance):
-    return TokenWeights([(0, 1)] * len(attention), np.array(attention), np.array(importance), np.array(attention))
+    spans, known = [(0, 1)] * len(attention), np.ones(len(attention), bool)
+    return TokenWeights(spans, known, np.array(attention), np.array(importance), np.array(attention))
 
 
 def test_agreement_by_hand():

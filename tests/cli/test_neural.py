@@ -2,6 +2,7 @@
 
 import math
 import re
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,27 @@ def test_several_views_and_token_explanations(xnlp, texts, monkeypatch):
     assert "no view 'cnn'" in xnlp.refusal("score", "run.h5", "--view", "cnn")
 
 
+def test_importance_names_the_class_that_it_explains(xnlp, texts):
+    run = open_run(xnlp("train", *texts, "--model", "lstm", "--epochs", 1, "--format", "json").json["path"])
+    own = [run.classes[best] for best in run.split("test").views["lstm"].logits.argmax(axis=1)]
+    voted = [row["predicted"] for row in xnlp("score", run.path, "--rows", "--format", "jsonl").lines]
+    row = next(row for row in range(len(own)) if own[row] != voted[row])
+    for file in [], texts[1:]:
+        assert xnlp("explain", run.path, *file, "--row", row, "--format", "json").json["importance_for"] == own[row]
+    shown = xnlp("explain", run.path, "--row", row).out
+    assert f"Gradient importance for {own[row]}" in shown
+    assert re.search(f"Network +{own[row]}  its own classifier disagrees", shown)
+
+
+def test_tokens_outside_the_vocabulary_are_marked(xnlp, texts):
+    test = write_csv(Path("new.csv"), [("", "food"), ("Rain, badminton and soup", "sport")])
+    xnlp("train", texts[0], test, "-o", "run.h5", "--model", "lstm", "--epochs", 1)
+    for asked in ["--row", 1], ["--text", "Rain, badminton and soup"]:
+        tokens = xnlp("explain", "run.h5", *asked, "--format", "json").json["tokens"]
+        assert [token["token"] for token in tokens if not token["known"]] == ["badminton"]
+        assert "Read as unknown  'badminton'" in xnlp("explain", "run.h5", *asked).out
+
+
 @pytest.mark.parametrize("model", ["cnn", "lstm"])
 def test_text_without_spaces_trains(xnlp, model):
     endings = {"増加しました": "良い", "好調に推移した": "良い", "減少しました": "悪い", "低迷が続いた": "悪い"}
@@ -122,6 +144,14 @@ def test_a_loss_that_turns_nan_keeps_the_best_epoch(xnlp, texts, monkeypatch):
     command = "train", texts[0], "--model", "lstm", "-o", "run.h5"
     assert "NaN in epoch 2; epoch 1 is kept: repeat the command with --epochs 1" in xnlp(*command, code=1).err
     assert "resuming after epoch 1" in xnlp(*command, "--epochs", 1).err
+
+
+def test_ctrl_c_says_what_is_kept(xnlp, texts):
+    with xnlp.start("train", texts[0], "--model", "lstm", "--epochs", 10_000) as child:
+        next(line for line in child.stderr if "epoch 1:" in line)
+        child.send_signal(signal.SIGINT)
+        assert "are kept; repeat the command to resume" in child.stderr.read()
+    assert child.returncode == 130
 
 
 def test_training_leaves_the_callers_random_state_alone(xnlp, texts):

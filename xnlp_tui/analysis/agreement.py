@@ -24,7 +24,7 @@ class Attentive(Protocol):
 def measure_agreement(model: Attentive, texts: Sequence[str], weighed: Sequence[TokenWeights]) -> Agreement:
     from scipy.stats import kendalltau  # slow to import, and other models never need it
 
-    defined = [text for text in weighed if len(text.spans) > 1 and all(np.ptp(values) > 1e-9 for values in text[1:])]
+    defined = list(filter(_varies, weighed))
     return Agreement(
         texts=len(defined),
         undefined=len(weighed) - len(defined),
@@ -33,6 +33,11 @@ def measure_agreement(model: Attentive, texts: Sequence[str], weighed: Sequence[
         pearson_total=_mean([np.corrcoef(text.attention, text.total_importance)[0, 1] for text in defined]),
         deletion=_deletion_test(model, texts, weighed),
     )
+
+
+def _varies(text: TokenWeights) -> bool:
+    weights = text.attention, text.importance, text.total_importance
+    return len(text.spans) > 1 and all(np.ptp(values) > 1e-9 for values in weights)
 
 
 def _deletion_test(model: Attentive, texts: Sequence[str], weighed: Sequence[TokenWeights]) -> Deletion:

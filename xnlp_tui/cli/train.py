@@ -6,7 +6,7 @@ import click
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.info import announce
 from xnlp_tui.cli.terminal import show_json, suggest
-from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS
+from xnlp_tui.models.options import ADVERSARIES, DEFAULT_EPSILON, LOSSES, MODELS
 from xnlp_tui.search.hardware import Hardware
 
 
@@ -22,8 +22,18 @@ from xnlp_tui.search.hardware import Hardware
 @click.option(
     "--loss", type=flags.choice(*LOSSES), help="cnn: cross-entropy, or triplets under --metric.  [default: ce]"
 )
-@click.option("--adversary", type=flags.choice(*ADVERSARIES), metavar="NAME", help=f"lstm: {', '.join(ADVERSARIES)}.")
-@click.option("--epsilon", type=float, metavar="X", help="lstm: the norm of the perturbation.")
+@click.option(
+    "--adversary",
+    type=flags.choice(*ADVERSARIES),
+    metavar="NAME",
+    help=f"lstm: {', '.join(ADVERSARIES)}.  [default: none]",
+)
+@click.option(
+    "--epsilon",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="X",
+    help=f"lstm: the adversary's strength.  [default: {DEFAULT_EPSILON:g}]",
+)
 @click.option(
     "--word-vectors", type=flags.FILE, metavar="FILE", help="cnn, lstm: GloVe, word2vec or fastText, as text."
 )

@@ -171,7 +171,7 @@ def acceptance(evaluation: Evaluation) -> Text:
 def agreement(measured: Agreement) -> RenderableType:
     falls, left_out = measured.deletion, f"; undefined for {measured.undefined:,}" if measured.undefined else ""
     return Facts(
-        ("Pearson", f"{fixed(measured.pearson)}, or {fixed(measured.pearson_total)} with attention not held constant"),
+        ("Pearson", f"{fixed(measured.pearson)}, or {fixed(measured.pearson_total)} with attention left free"),
         ("Kendall", f"{fixed(measured.kendall)}, over {counted(measured.texts, 'text')}{left_out}"),
         (
             "Deletion",

@@ -6,6 +6,7 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
+from xnlp_tui.errors import listing
 from xnlp_tui.render.numbers import distance, percent
 from xnlp_tui.render.predictions import trust, verdict
 from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
@@ -48,15 +49,19 @@ def text_blocks(explanation: Explanation) -> list[RenderableType]:
     if text is None or not tokens:
         return [] if text is None else [_indented(excerpt(text, _LONGEST))]
     blocks: list[RenderableType] = []
-    for name in "attention", "importance":
-        weights = [getattr(token, name) for token in tokens]
+    for title, weights in (
+        (Text("Attention"), [token.attention for token in tokens]),
+        (Text("Gradient importance for ") + label(explanation.importance_for), [token.importance for token in tokens]),
+    ):
+        title.stylize("bold")
         top = sorted(zip(weights, (token.token for token in tokens), strict=True), reverse=True)[:4]
         strongest = ", ".join(f"{token} {percent(weight, 0)}" for weight, token in top)
-        title = "Attention" if name == "attention" else "Gradient importance"
         blocks += [
-            Text.assemble((title, "bold"), inert(f"  {strongest}", "dim")),
+            Text.assemble(title, inert(f"  {strongest}", "dim")),
             _indented(shaded(text, tokens, weights)),
         ]
+    if unknown := dict.fromkeys(token.token for token in tokens if not token.known):
+        blocks.append(Text.assemble(("Read as unknown", "bold"), inert(f"  {listing(unknown, 8)}", "dim")))
     return blocks
 
 
@@ -83,6 +88,8 @@ def prediction(explanation: Explanation, with_rival: bool = False) -> Facts:
     pairs = [
         ("Predicted", label(explanation.predicted, "bold") + Text(f"  {votes} of {len(neighbours)} neighbours", "dim"))
     ]
+    if explanation.importance_for not in (None, explanation.predicted):
+        pairs.append(("Network", label(explanation.importance_for) + Text("  its own classifier disagrees", "dim")))
     if explanation.label is not None:
         right = explanation.label == explanation.predicted
         pairs.append(

@@ -56,7 +56,8 @@ def run_details(run: Summary) -> Group:
         *(("View", inert(describe_view(view))) for view in run.views),
         *((role.replace("_", " ").capitalize(), inert(given.path)) for role, given in run.inputs.items()),
     )
-    return Group(about, heading("Figures"), Printed(_FIGURE_COLUMNS, run.figures)) if run.figures else Group(about)
+    title = heading("Figures", "of the neighbours' vote, or of a classifier that you brought")
+    return Group(about, title, Printed(_FIGURE_COLUMNS, run.figures)) if run.figures else Group(about)
 
 
 def describe_view(view: View) -> str:

@@ -41,6 +41,7 @@ def embedded(rows: Rows, model: Model) -> Embedded:
         np.array([span for text in weighed for span in text.spans], np.int64).reshape(-1, 2),
         np.concatenate([text.attention for text in weighed], dtype=np.float32),
         np.concatenate([text.importance for text in weighed], dtype=np.float32),
+        np.concatenate([text.known for text in weighed], dtype=np.uint8),
     )
     return _encoded(texts, model)._replace(tokens=tokens, agreement=measure_agreement(model, texts, weighed))
 

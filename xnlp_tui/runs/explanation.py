@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from xnlp_tui.data.rows import Rows
 from xnlp_tui.runs.manifest import YOURS
 from xnlp_tui.runs.results import Results
@@ -24,6 +26,7 @@ class Token:
     end: int
     attention: float
     importance: float
+    known: bool  # whether it is in the model's vocabulary
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Explanation:
     ally: Neighbour | None  # the nearest reference of the predicted class
     rival: Neighbour | None  # the nearest of any other
     tokens: list[Token] | None  # where the model has attention
+    importance_for: str | None  # the network's own prediction, which may differ from the vote
 
 
 def explanation_of(results: Results, place: int) -> Explanation:
@@ -50,6 +54,7 @@ def explanation_of(results: Results, place: int) -> Explanation:
         return None if at < 0 else neighbour_at(results.references, at, distance)
 
     text = None if rows.texts is None else rows.texts[place]
+    tokens, logits = _tokens(results, place, text or ""), results.split.views[results.space].logits
     pairs = zip(scored.neighbours[place], scored.distances[place], strict=True)
     return Explanation(
         view=evaluation.view,
@@ -64,7 +69,8 @@ def explanation_of(results: Results, place: int) -> Explanation:
         neighbours=[neighbour_at(results.references, at, distance) for at, distance in pairs],
         ally=found(scored.allies[place], scored.ally_distances[place]),
         rival=found(scored.rivals[place], scored.rival_distances[place]),
-        tokens=_tokens(results, place, text or ""),
+        tokens=tokens,
+        importance_for=None if tokens is None or logits is None else results.truth.names[logits[place].argmax()],
     )
 
 
@@ -78,5 +84,6 @@ def _tokens(results: Results, place: int, text: str) -> list[Token] | None:
     if tokens is None or results.evaluation.view == YOURS:
         return None
     own = slice(tokens.starts[place], tokens.starts[place + 1])
-    columns = (column[own].tolist() for column in (tokens.spans, tokens.attention, tokens.importance))
-    return [Token(text[start:end], start, end, *weights) for (start, end), *weights in zip(*columns, strict=True)]
+    known = np.ones(own.stop - own.start, bool) if tokens.known is None else tokens.known[own] == 1
+    columns = (column.tolist() for column in (tokens.spans[own], tokens.attention[own], tokens.importance[own], known))
+    return [Token(text[start:end], start, end, *rest) for (start, end), *rest in zip(*columns, strict=True)]

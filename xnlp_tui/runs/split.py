@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float32, Int64
 from xnlp_store.format import Tree
@@ -24,6 +25,7 @@ class Tokens(NamedTuple):
     spans: Int64  # (tokens, 2)
     attention: Float32
     importance: Float32
+    known: NDArray[np.uint8] | None = None
 
 
 class Embedded(NamedTuple):

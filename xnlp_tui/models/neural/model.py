@@ -16,7 +16,7 @@ from xnlp_tui.models.neural.importance import weigh_tokens
 from xnlp_tui.models.neural.lstm import AttentionLstm
 from xnlp_tui.models.neural.lstm_objective import LstmObjective
 from xnlp_tui.models.neural.network import Network
-from xnlp_tui.models.neural.ragged import Ragged, reading_batches
+from xnlp_tui.models.neural.ragged import UNKNOWN, Ragged, reading_batches
 from xnlp_tui.models.neural.training import Numbered, Objective, seeded, train
 from xnlp_tui.models.neural.vocabulary import Vocabulary, starting_words
 from xnlp_tui.models.options import Options
@@ -53,7 +53,8 @@ class AttentionModel(NeuralModel):
             for rows in reading_batches(numbered.lengths, self.network.tokens_at_once):
                 for row, weights in zip(rows.tolist(), weigh_tokens(self.network, numbered[rows]).numpy(), strict=True):
                     spans = token_spans(texts[row], self.network.most_tokens)
-                    weighed[row] = TokenWeights(spans, *weights[:, : len(spans)])
+                    known = numbered.text(row)[: len(spans)] != UNKNOWN
+                    weighed[row] = TokenWeights(spans, known, *weights[:, : len(spans)])
                 advance(len(rows))
         return [weighed[row] for row in range(len(texts))]
 

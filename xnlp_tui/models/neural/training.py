@@ -55,7 +55,10 @@ def train(objective: Objective, dev: Numbered, options: Options, checkpoint: Pat
     network, epochs = objective.network, options.epochs or 1
     curve, best_weights = _resume(objective, checkpoint, epochs)
     rows = len(objective.train.texts)
-    with progress(f"Training {options.model}", (epochs - len(curve)) * rows) as advance:
+    with (
+        _saying_what_is_kept(checkpoint),
+        progress(f"Training {options.model}", (epochs - len(curve)) * rows) as advance,
+    ):
         while len(curve) < epochs and len(curve) - best_epoch(curve) != objective.patience:
             number, started = len(curve) + 1, time.perf_counter()
             loss = run_epoch(objective, np.random.default_rng([options.seed, number]), advance)
@@ -93,6 +96,16 @@ def seeded(random: np.random.Generator, device: torch.device) -> Iterator[None]:
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(random.integers(2**63))
         yield
+
+
+@contextmanager
+def _saying_what_is_kept(checkpoint: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if checkpoint.exists():
+            notice("the finished epochs are kept; repeat the command to resume")
+        raise
 
 
 def _resume(objective: Objective, path: Path, epochs: int) -> tuple[list[Epoch], dict[str, torch.Tensor]]:
