@@ -6,7 +6,7 @@ import click
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.info import announce
 from xnlp_tui.cli.terminal import show_json, suggest
-from xnlp_tui.models.options import ADVERSARIES, DEFAULT_EPSILON, LOSSES, MODELS
+from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS
 from xnlp_tui.search.hardware import Hardware
 
 
@@ -32,7 +32,7 @@ from xnlp_tui.search.hardware import Hardware
     "--epsilon",
     type=click.FloatRange(min=0, min_open=True),
     metavar="X",
-    help=f"lstm: the adversary's strength.  [default: {DEFAULT_EPSILON:g}]",
+    help="lstm: the adversary's strength.  [default: 1, or 0.1 for attention-iadvt]",
 )
 @click.option(
     "--word-vectors", type=flags.FILE, metavar="FILE", help="cnn, lstm: GloVe, word2vec or fastText, as text."

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from xnlp_tui.experiments.attention_grid import SHOWN_TEXT, SWEPT_TASKS, Trained, swept
 from xnlp_tui.experiments.report import Picture, drawing
-from xnlp_tui.models.options import PERTURBATIONS
+from xnlp_tui.models.options import DEFAULT_EPSILONS
 from xnlp_tui.tokens import tokens_of
 
 
@@ -31,7 +31,7 @@ def draw_sweep(sweep: list[Trained], folder: Path) -> Picture:
         for task, axes in zip(SWEPT_TASKS, upper.subplots(1, len(SWEPT_TASKS)), strict=True):
             baseline = 100 * swept(sweep, task, "none")[0].dev.macro
             axes.axhline(baseline, color="grey", linestyle=":", label="none")
-            for name, marker in zip(PERTURBATIONS, "sDov^x", strict=True):
+            for name, marker in zip(DEFAULT_EPSILONS, "sDov^x", strict=True):
                 runs = swept(sweep, task, name)
                 axes.semilogx(
                     [run.cell.epsilon for run in runs], [100 * run.dev.macro for run in runs], marker=marker, label=name

@@ -12,16 +12,15 @@ from xnlp_tui.errors import XnlpError, listing
 
 MODELS = ("ngram", "cnn", "lstm")
 LOSSES = ("ce", "triplet")
-PERTURBATIONS = (
-    "word-advt",
-    "word-iadvt",
-    "attention-advt",
-    "attention-iadvt",
-    "attention-descent",
-    "attention-random",
-)
-ADVERSARIES = ("none", *PERTURBATIONS)
-DEFAULT_EPSILON = 1.0
+DEFAULT_EPSILONS = {
+    "word-advt": 1.0,
+    "word-iadvt": 1.0,
+    "attention-advt": 1.0,
+    "attention-iadvt": 0.1,  # its norm is about sqrt(tokens) times epsilon
+    "attention-descent": 1.0,
+    "attention-random": 1.0,
+}
+ADVERSARIES = ("none", *DEFAULT_EPSILONS)
 
 _HUB_NAME = re.compile(r"\w[\w.]*[-/][\w./-]*\w")
 
@@ -53,8 +52,8 @@ class Options:
     def _for(self, model: str) -> "Options":
         own = {name: getattr(self, name) or default for name, default in _DEFAULTS.get(model, {}).items()}
         options = replace(Options(model, self.metric, self.seed), **own)
-        if options.adversary in PERTURBATIONS and options.epsilon is None:
-            return replace(options, epsilon=DEFAULT_EPSILON)
+        if options.adversary in DEFAULT_EPSILONS and options.epsilon is None:
+            return replace(options, epsilon=DEFAULT_EPSILONS[options.adversary])
         return options
 
     def _check(self, models: Sequence[str]) -> None:
@@ -76,7 +75,7 @@ class Options:
             if getattr(self, name) is not None and not set(takers) & set(models):
                 flag = "--" + name.replace("_", "-")
                 raise XnlpError(f"{flag} is a setting of {' and '.join(takers)}; add --model {takers[0]} or drop it")
-        if self.epsilon is not None and self.adversary not in PERTURBATIONS:
+        if self.epsilon is not None and self.adversary not in DEFAULT_EPSILONS:
             raise XnlpError("--epsilon is the size of a perturbation; choose one with --adversary")
         if self.epsilon is not None and not 0 < self.epsilon < math.inf:
             raise XnlpError(f"--epsilon must be a finite number above 0, not {self.epsilon}")
