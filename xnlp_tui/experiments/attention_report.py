@@ -32,7 +32,12 @@ def reproduce(setup: Setup, folder: Path) -> Report:
     return Report(
         "Adversarial training of attention (Kitada and Iyatomi)",
         f"{conditions(setup, DIMENSIONS)} A figure without ± is from one seed. Train / dev / test rows: {sizes}.",
-        [_prediction_table(seeds), _agreement_table(seeds), _sweep_table(sweep)],
+        [
+            _prediction_table(seeds),
+            _agreement_table(seeds),
+            _sweep_table(sweep, "macro-F1 on dev", lambda run: spread([run.dev.macro], 1, 100)),
+            _sweep_table(sweep, "Pearson on test", lambda run: spread([run.agreement.pearson], 2)),
+        ],
         [draw_example(seeds["SST", "none"][0], folder), draw_sweep(sweep, folder)],
         _claims(seeds, swept(sweep, "SST", _PROPOSED)),
     )
@@ -77,15 +82,15 @@ def _agreement_table(seeds: Seeds) -> ReportTable:
     return ReportTable(title, headings, rows, names=2)
 
 
-def _sweep_table(sweep: list[Trained]) -> ReportTable:
+def _sweep_table(sweep: list[Trained], measure: str, figure: Callable[[Trained], str]) -> ReportTable:
     epsilons = sorted({run.cell.epsilon or 0 for run in sweep})
     rows = []
     for task in SWEPT_TASKS:
         for name in ADVERSARIES:
-            scores = {run.cell.epsilon or 0: f"{100 * run.dev.macro:.1f}" for run in swept(sweep, task, name)}
+            scores = {run.cell.epsilon or 0: figure(run) for run in swept(sweep, task, name)}
             rows.append([task, name, *(scores.get(epsilon, "") for epsilon in epsilons)])
     headings = ["Task", "Adversary", *(f"{epsilon:g}" for epsilon in epsilons)]
-    return ReportTable("The sweep: macro-F1 on dev by epsilon, one seed", headings, rows, names=2)
+    return ReportTable(f"The sweep: {measure} by epsilon, one seed", headings, rows, names=2)
 
 
 def _claims(seeds: Seeds, sweep: list[Trained]) -> list[Claim]:
