@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -11,6 +12,11 @@ import samples
 from xnlp_tui import train
 from xnlp_tui.cli.main import main
 from xnlp_tui.events import Notice, listening
+
+
+def pytest_configure():
+    """The workers inherit this, so that their thread pools do not spin against each other."""
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 @pytest.fixture(autouse=True)
