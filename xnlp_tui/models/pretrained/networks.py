@@ -20,7 +20,14 @@ def load_network(source: Source, is_classifier: bool, device: str) -> Network:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with refusing(source.name):
-        return (_classifier if is_classifier else _encoder)(source, device)
+        network = (_classifier if is_classifier else _encoder)(source, device)
+
+    def read(texts: list[str]) -> Float32:
+        # oneDNN keeps a kernel for each shape of batch. That is no faster, and fragments the heap by gigabytes.
+        with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None):
+            return network(texts)
+
+    return read
 
 
 def _encoder(source: Source, device: str) -> Network:
