@@ -59,7 +59,8 @@ def _width(head: list[_Line], path: Path) -> int:
         raise XnlpError(f"{path} has no line of a word followed by numbers; {_WAY_OUT}")
     widths = [len(line.values.split()) for line in head]
     width = statistics.mode(widths)
-    return len(_parsed(head[widths.index(width)], width, path))
+    _parsed(head[widths.index(width)], width, path)  # refuses a binary file, in which no word may be wanted
+    return width
 
 
 def _parsed(line: _Line, width: int, path: Path) -> Float32:

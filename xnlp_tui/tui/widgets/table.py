@@ -191,8 +191,10 @@ class Table(ScrollView, can_focus=True):
         return ("▼" if self._descending else "▲") * (place == self._sorted_by) + self.columns[place].heading
 
     def _row(self, row: int) -> list[Text]:
+        """A row's cells are made, and measured, only once."""
         if row not in self._cells:
             self._cells[row] = [column.cell(self.rows[row]) for column in self.columns]
+            self._natural = list(map(max, self._natural, (cell.cell_len for cell in self._cells[row])))
         return self._cells[row]
 
     def _joined(self, mark: str, cells: Sequence[Text], style: Style) -> Text:
@@ -209,7 +211,7 @@ class Table(ScrollView, can_focus=True):
         if len(self._cells) > _MOST_KEPT:
             self._cells.clear()
         for row in range(top, min(len(self.rows), top + max(_MEASURED, self._page))):
-            self._natural = list(map(max, self._natural, (cell.cell_len for cell in self._row(row))))
+            self._row(row)
         natural = [max(width, len(self._heading(place))) for place, width in enumerate(self._natural)]
         self._widths = fitted_widths(self.columns, natural, max(20, self.size.width - 2), _GAP)
         self.virtual_size = Size(sum(self._widths) + _GAP * len(self._widths) - 1, len(self.rows) + 1)
