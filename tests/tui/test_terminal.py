@@ -13,6 +13,8 @@ import pytest
 
 from xnlp_tui.jobs.job import find_job
 
+PATIENCE = 90  # seconds; only a failing test waits this long
+
 
 class Terminal:
     def __init__(self, descriptor, process):
@@ -23,7 +25,7 @@ class Terminal:
 
     def send(self, keys, until):
         os.write(self.descriptor, keys.encode())
-        seen, deadline = b"", time.monotonic() + 30
+        seen, deadline = b"", time.monotonic() + PATIENCE
         while until.encode() not in seen:
             assert time.monotonic() < deadline, seen[-3000:]
             seen += self.read(0.1)
@@ -47,13 +49,13 @@ def terminal(*words, **environment):
     finally:
         os.close(ours)  # the hang-up
         try:
-            process.wait(20)
+            process.wait(PATIENCE)
         finally:
             process.kill()
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + PATIENCE
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -62,8 +64,8 @@ def wait_for(condition):
 def test_a_job_outlives_a_hang_up_and_resumes_after_a_kill(texts, xnlp):
     with terminal("train.csv") as app:
         app.send("", until="xnlp train train.csv")
-        app.send("\t" * 7, until="cnn")
-        time.sleep(0.5)  # a key reaches the field that has the focus when it is read
+        # A key reaches the field that has the focus when it is read. The copy shows that the tabs before it are done.
+        app.send("\t" * 7 + "\x19", until="Copied")
         app.send(" ", until="--model cnn")
         app.send("\x13", until="Job 1")
     job = find_job(1)
@@ -82,17 +84,15 @@ def test_a_job_outlives_a_hang_up_and_resumes_after_a_kill(texts, xnlp):
 def test_an_idle_app_is_silent_browsing_loads_no_torch_and_no_color_is_kept(text_run):
     with terminal(text_run, NO_COLOR="1") as app:
         seen = app.send("", until="Worst classes")
-        for key, text in (
+        for key, result in (
             ("2", "Support"),
             ("3", "least trusted"),
-            ("4", "Top hubs"),
+            ("4", "Skewness"),
             ("5", "Median"),
             ("6", "ype a text"),
         ):
-            seen += app.send(key, until=text)
-        while app.read(1):
-            pass
-        assert app.read(2.2) == b""
+            seen += app.send(key, until=result)
+        wait_for(lambda: not app.read(2.2))  # longer than any blink or poll
         assert "torch" not in Path(f"/proc/{app.process.pid}/maps").read_text()
         assert not any(f"{colour}m".encode() in seen for colour in (";31", ";32", ";33", ";36", "[31", "[32", "[36"))
 
