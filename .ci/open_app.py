@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import xnlp_tui
-from xnlp_tui.home import home
+from xnlp_tui.core.home import home
 from xnlp_tui.tui.app import XnlpApp
 
 

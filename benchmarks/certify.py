@@ -17,9 +17,9 @@ from mapie.risk_control import BinaryClassificationController, FWERFixedSequence
 from measure import command_line
 from xnlp_kernels.arrays import Bool, Float64
 from xnlp_tui import XnlpError, open_run
-from xnlp_tui.analysis.certify import certify, grid_of, novelty_cut
-from xnlp_tui.runs.search import Search
-from xnlp_tui.runs.session import Session
+from xnlp_tui.calibration.binomial import certify, grid_of, novelty_cut
+from xnlp_tui.evaluation.session import Session
+from xnlp_tui.prediction.settings import Search
 
 MAX_ERROR, DELTA = 0.02, 0.1
 PROCEDURES = {

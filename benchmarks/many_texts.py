@@ -13,8 +13,8 @@ import tempfile
 from pathlib import Path
 
 from measure import command_line, machine, process
+from xnlp_tui.core.rows import Reading
 from xnlp_tui.data.reader import read_rows
-from xnlp_tui.data.rows import Reading
 
 COUNTS = 10_000, 100_000
 

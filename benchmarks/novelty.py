@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from measure import command_line
-from xnlp_tui.analysis.drift import DriftWatch
-from xnlp_tui.events import listening
-from xnlp_tui.runs.asking import ask
+from xnlp_tui.api.options import ask
+from xnlp_tui.core.events import listening
+from xnlp_tui.monitoring.drift import DriftWatch
 
 BATCH, DRAWS = 1_000, 1_000
 

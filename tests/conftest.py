@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import samples
 from xnlp_tui import train
 from xnlp_tui.cli.main import main
-from xnlp_tui.events import Notice, listening
+from xnlp_tui.core.events import Notice, listening
 
 
 def pytest_configure():

@@ -6,25 +6,20 @@ The names here are the public API. Every submodule is private.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from xnlp_tui.version import VERSION
+from xnlp_tui.core.version import VERSION
 
 if TYPE_CHECKING:
-    from xnlp_tui.analysis.findings import Finding
-    from xnlp_tui.analysis.policy import Policy
-    from xnlp_tui.analysis.reference import Reference, Scores
-    from xnlp_tui.analysis.results import Evaluation
-    from xnlp_tui.errors import XnlpError
-    from xnlp_tui.runs.api import (
-        apply_decisions,
-        audit,
-        calibrate,
-        evaluate,
-        explain,
-        import_vectors,
-        score_rows,
-        train,
-    )
-    from xnlp_tui.runs.explanation import Explanation
+    from xnlp_tui.api.audit import apply_decisions, audit
+    from xnlp_tui.api.calibrate import calibrate
+    from xnlp_tui.api.explain import explain
+    from xnlp_tui.api.score import evaluate, score_rows
+    from xnlp_tui.api.train import import_vectors, train
+    from xnlp_tui.auditing.findings import Finding
+    from xnlp_tui.core.errors import XnlpError
+    from xnlp_tui.evaluation.figures import Evaluation
+    from xnlp_tui.explanation.evidence import Explanation
+    from xnlp_tui.prediction.policy import Policy
+    from xnlp_tui.prediction.reference import Reference, Scores
     from xnlp_tui.runs.run import Run, open_run
     from xnlp_tui.search.pairwise import pairwise_distances
 
@@ -53,16 +48,24 @@ __all__ = [
 
 # Each name loads on first use, so that `xnlp --help` need not wait for Numba.
 _MODULES = {
-    "Evaluation": "analysis.results",
-    "Explanation": "runs.explanation",
-    "Finding": "analysis.findings",
-    "Policy": "analysis.policy",
-    "Reference": "analysis.reference",
+    "Evaluation": "evaluation.figures",
+    "Explanation": "explanation.evidence",
+    "Finding": "auditing.findings",
+    "Policy": "prediction.policy",
+    "Reference": "prediction.reference",
     "Run": "runs.run",
-    "Scores": "analysis.reference",
-    "XnlpError": "errors",
+    "Scores": "prediction.reference",
+    "XnlpError": "core.errors",
+    "apply_decisions": "api.audit",
+    "audit": "api.audit",
+    "calibrate": "api.calibrate",
+    "evaluate": "api.score",
+    "explain": "api.explain",
+    "import_vectors": "api.train",
     "open_run": "runs.run",
     "pairwise_distances": "search.pairwise",
+    "score_rows": "api.score",
+    "train": "api.train",
 }
 
 if not TYPE_CHECKING:
@@ -70,7 +73,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'runs.api')}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -16,8 +16,8 @@ from pyarrow import parquet
 import xnlp_tui
 from samples import TOPICS, blobs, corpus, write_csv
 from xnlp_tui import Reference, XnlpError
+from xnlp_tui.core.rows import Reading
 from xnlp_tui.data.reader import read_rows
-from xnlp_tui.data.rows import Reading
 
 PAIRS = sorted([*corpus(30), ("café", "food")], key=lambda pair: pair[1])
 TEXTS, LABELS = map(list, zip(*PAIRS, strict=True))

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from samples import HOSTILE, corpus, write_jsonl, write_npz
 from xnlp_tui import XnlpError
+from xnlp_tui.core.rows import Reading
+from xnlp_tui.core.splits import stratified_share
 from xnlp_tui.data.reader import read_rows
-from xnlp_tui.data.rows import Reading
-from xnlp_tui.data.splits import stratified_share
 
 PAIRS = [*corpus(30), ('she said "no", twice; café', "food"), ("two\nlines\tand a tab", "sport")]
 

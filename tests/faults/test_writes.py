@@ -8,7 +8,7 @@ from pathlib import Path
 
 import xnlp_tui
 from samples import blobs, write_npz
-from xnlp_tui.runs.decisions import Decision, Review
+from xnlp_tui.auditing.decisions import Decision, Review
 
 
 def files():
@@ -16,7 +16,8 @@ def files():
 
 
 def test_two_hundred_kills_lose_nothing():
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "OMP_NUM_THREADS": "1"}
+    paths = filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "OMP_NUM_THREADS": "1"}
     output = subprocess.check_output([sys.executable, Path(__file__).with_name("killer.py")], env=environment)
     kills, in_a_write = map(int, output.split())
     assert (kills, in_a_write > 20) == (204, True)
@@ -47,7 +48,7 @@ def test_a_full_disk_changes_nothing(xnlp):
 
 def test_two_reviewers_lose_nothing_of_each_others(text_run):
     script = (
-        "import sys, xnlp_tui; from xnlp_tui.runs.decisions import Decision, Review\n"
+        "import sys, xnlp_tui; from xnlp_tui.auditing.decisions import Decision, Review\n"
         "review = Review(xnlp_tui.open_run('run.h5')); print(flush=True); input()\n"
         "for row in range(int(sys.argv[1]), 80, 2): review.decide(Decision('train', row, 'keep'))"
     )

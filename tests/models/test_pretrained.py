@@ -12,7 +12,7 @@ from sentence_transformers import SentenceTransformer
 
 from samples import FILLER, HOSTILE, TOPICS, corpus, write_csv, write_jsonl
 from xnlp_tui import open_run, train
-from xnlp_tui.events import Progress, listening
+from xnlp_tui.core.events import Progress, listening
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *" ".join([*TOPICS.values(), FILLER]).split()]
 

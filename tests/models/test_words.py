@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from xnlp_tui import XnlpError
+from xnlp_tui.core.tokens import tokens_of
 from xnlp_tui.models.neural.ragged import training_batches
 from xnlp_tui.models.neural.vocabulary import starting_words
 from xnlp_tui.models.neural.word_vectors import read_word_vectors
-from xnlp_tui.tokens import tokens_of
 
 GLOVE = "the 0.5 -1\nParis 2 2\nRain 9 9\nrain 3e-1 4\n. . . 7 7\n雨 5 6\nunused 0 0\n"
 EXPECTED = {"the": [0.5, -1], "paris": [2, 2], "rain": [0.3, 4], "雨": [5, 6]}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from xnlp_tui import open_run
-from xnlp_tui.runs.decisions import Review
+from xnlp_tui.auditing.decisions import Review
 
 
 @pytest.fixture(autouse=True, params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)

@@ -15,7 +15,7 @@ from geometries import GEOMETRIES, case
 from samples import blobs, write_npz
 from xnlp_kernels.metrics import METRICS
 from xnlp_tui import Reference, XnlpError
-from xnlp_tui.events import Progress, listening
+from xnlp_tui.core.events import Progress, listening
 from xnlp_tui.search import cluster, gpu, index
 from xnlp_tui.search.vectors import Vectors
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from xnlp_tui import Reference
-from xnlp_tui.events import Progress, listening
+from xnlp_tui.core.events import Progress, listening
 from xnlp_tui.search import index
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from xnlp_tui.analysis.findings import Finding
+from xnlp_tui.auditing.findings import Finding
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import show, show_records, suggest
 from xnlp_tui.render.spreadsheet import write_csv
@@ -39,9 +39,9 @@ def audit(
     The table shows the worst of each; the other formats list all. DECISIONS come from the app's Review tab. With them,
     QUERIES is the file to correct, if it has moved.
     """
+    from xnlp_tui.api.audit import apply_decisions
+    from xnlp_tui.api.options import ask
     from xnlp_tui.render.audit import report
-    from xnlp_tui.runs.api import apply_decisions
-    from xnlp_tui.runs.asking import ask
 
     if (decisions is None) != (output is None):
         raise click.UsageError("Give --apply and -o together.")

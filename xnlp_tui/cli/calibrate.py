@@ -5,11 +5,11 @@ import click
 
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import show, show_json, suggest
-from xnlp_tui.errors import XnlpError
+from xnlp_tui.core.errors import XnlpError
 
 
 def _share(_context: click.Context, _flag: click.Parameter, text: str) -> float:
-    from xnlp_tui.runs.calibration import parse_share
+    from xnlp_tui.calibration.certification import parse_share
 
     try:
         return parse_share(text)
@@ -41,11 +41,11 @@ def calibrate(run: Path, labelled: Path | None, output: Path | None, form: str, 
 
     LABELLED are rows that the run has not seen, drawn like the traffic to come. Without them, it uses the test split.
     """
+    from xnlp_tui.api.calibrate import certified
+    from xnlp_tui.calibration.certification import save_beside
     from xnlp_tui.render.policy import certificate
-    from xnlp_tui.runs import api
-    from xnlp_tui.runs.calibration import save_beside
 
-    opened, policy = api.certified(run, labelled, output=output, **options)
+    opened, policy = certified(run, labelled, output=output, **options)
     path = output or save_beside(opened, policy)
     if form == "table":
         show(certificate(policy))

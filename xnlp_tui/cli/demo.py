@@ -2,7 +2,7 @@ import click
 
 from xnlp_tui.cli.score import print_report
 from xnlp_tui.cli.terminal import suggest
-from xnlp_tui.events import notice
+from xnlp_tui.core.events import notice
 
 
 @click.command()
@@ -11,8 +11,8 @@ def demo() -> None:
 
     It learns to tell which installed Python package a docstring comes from. Nothing is downloaded.
     """
-    from xnlp_tui.runs.asking import ask
-    from xnlp_tui.runs.demo import make_demo
+    from xnlp_tui.api.options import ask
+    from xnlp_tui.training.demo import make_demo
 
     run = make_demo()
     notice("the task is to tell which installed package a docstring comes from")

@@ -18,8 +18,8 @@ def explain(run: Path, queries: Path | None, row: int | None, text: str | None, 
     It shows the neighbours that voted, the nearest rival of another class and, for an lstm view, the weight of each
     token. RUN and QUERIES are as for `score`.
     """
+    from xnlp_tui.api import explain as api
     from xnlp_tui.render.explanation import explained
-    from xnlp_tui.runs import api
 
     flags.refuse_split_of(queries, options)
     if (row is None) == (text is None):

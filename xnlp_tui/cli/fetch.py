@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.data.downloads import SOURCES
-from xnlp_tui.home import home
+from xnlp_tui.core.home import home
+from xnlp_tui.corpora.sources import SOURCES
 
 
 @click.command()
@@ -16,7 +16,7 @@ def fetch(names: tuple[str, ...], data: Path | None, force: bool) -> None:
 
     NAME is 20news, sst2, imdb, agnews, banking77 or glove (862 MB).
     """
-    from xnlp_tui.data import fetching
+    from xnlp_tui.corpora import download as fetching
 
     for name in names:
         print(*fetching.fetch(name, data or home("data"), force), sep="\n")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from xnlp_kernels.metrics import METRICS
-from xnlp_tui.analysis.results import DEFAULT_K
+from xnlp_tui.evaluation.figures import DEFAULT_K
 from xnlp_tui.runs.manifest import SPLITS
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])

@@ -17,6 +17,6 @@ def import_(form: str, **options: Any) -> None:
     Each file is an .npz with the arrays `vectors` and `labels`, and perhaps `texts`, `predicted`, and `probabilities`
     with `classes`; or a table with a `vector` column. No rows are set aside.
     """
-    from xnlp_tui.runs import api
+    from xnlp_tui.api.train import import_vectors
 
-    announce(api.import_vectors(**options), form)
+    announce(import_vectors(**options), form)

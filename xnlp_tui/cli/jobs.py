@@ -4,7 +4,7 @@ import click
 
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import show, show_records, suggest
-from xnlp_tui.events import notice
+from xnlp_tui.core.events import notice
 from xnlp_tui.render.sheet import Printed
 from xnlp_tui.render.text import inert
 

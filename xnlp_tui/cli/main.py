@@ -19,8 +19,8 @@ from xnlp_tui.cli.score import score
 from xnlp_tui.cli.terminal import complain, reporting
 from xnlp_tui.cli.train import train
 from xnlp_tui.cli.tui import tui
-from xnlp_tui.errors import EXPECTED, describe
-from xnlp_tui.version import VERSION
+from xnlp_tui.core.errors import EXPECTED, describe
+from xnlp_tui.core.version import VERSION
 
 INTERRUPTED = 130
 

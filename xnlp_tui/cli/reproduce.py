@@ -5,8 +5,8 @@ import click
 from xnlp_store.atomic import write_text
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import show
-from xnlp_tui.events import notice
-from xnlp_tui.home import home
+from xnlp_tui.core.events import notice
+from xnlp_tui.core.home import home
 from xnlp_tui.search.hardware import Hardware
 
 
@@ -25,8 +25,8 @@ def reproduce(
     `trust` is Sato et al. on confidence from neighbours; `attention` is Kitada and Iyatomi on adversarial training of
     attention. They take hours on two cores. Repeat the command to resume.
     """
-    from xnlp_tui.experiments import attention_report, trust_report
-    from xnlp_tui.experiments.grid import Setup
+    from xnlp_tui.papers import attention_report, trust_report
+    from xnlp_tui.papers.grid import Setup
     from xnlp_tui.render.reproduction import reproduction
 
     Hardware(device).check()

@@ -11,8 +11,8 @@ from xnlp_tui.cli.terminal import console, show, show_json, show_records
 from xnlp_tui.render.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from xnlp_tui.runs.asking import Asked
-    from xnlp_tui.runs.results import Results
+    from xnlp_tui.api.options import Asked
+    from xnlp_tui.evaluation.results import Results
 
 
 @click.command()
@@ -27,7 +27,7 @@ def score(run: Path, queries: Path | None, rows: bool, form: str, **options: Any
     Lines on standard input. Without them, the run's test split is scored, else dev, else its references leave-one-out.
     With `--rows --format jsonl` or `csv`, each line of standard input is answered as it arrives.
     """
-    from xnlp_tui.runs.asking import ask
+    from xnlp_tui.api.options import ask
 
     flags.refuse_split_of(queries, options)
     asked = ask(run, queries, **options)

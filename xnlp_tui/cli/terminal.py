@@ -11,9 +11,9 @@ from rich import progress
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from xnlp_tui.events import Epoch, Event, Notice, Progress, listening
+from xnlp_tui.core.documents import as_json
+from xnlp_tui.core.events import Epoch, Event, Notice, Progress, listening
 from xnlp_tui.render.text import inert
-from xnlp_tui.runs.documents import as_json
 
 _WIDTH_OF_A_FILE = 120
 

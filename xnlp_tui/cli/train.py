@@ -53,8 +53,8 @@ def train(
     """
     from xnlp_tui.jobs.job import submit
     from xnlp_tui.jobs.request import Request
-    from xnlp_tui.runs.making import make_run
-    from xnlp_tui.runs.recipe import Recipe
+    from xnlp_tui.training.recipe import Recipe
+    from xnlp_tui.training.run_cache import make_run
 
     recipe, hardware = Recipe.of_flags(**options), Hardware(device, scheduler)
     if not detach:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.errors import XnlpError
+from xnlp_tui.core.errors import XnlpError
 
 
 @click.command()

@@ -1,1 +1,1 @@
-"""Users' files in, named corpora, and splits."""
+"""Users' files to rows, and back."""

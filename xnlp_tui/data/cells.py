@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from xnlp_kernels.arrays import Float32, Float64
+from xnlp_tui.core.errors import XnlpError, quoted
+from xnlp_tui.core.events import notice
+from xnlp_tui.core.labels import Labels
+from xnlp_tui.core.limits import LONGEST_LABEL, LONGEST_TEXT
+from xnlp_tui.core.rows import Probabilities, Rows, no_labels
 from xnlp_tui.data.columns import Columns
-from xnlp_tui.data.rows import Probabilities, Rows, no_labels
 from xnlp_tui.data.table import Number, Record
 from xnlp_tui.data.text_file import too_long
-from xnlp_tui.errors import XnlpError, quoted
-from xnlp_tui.events import notice
-from xnlp_tui.labels import Labels
-from xnlp_tui.limits import LONGEST_LABEL, LONGEST_TEXT
 from xnlp_tui.search.checks import as_float32, refuse_non_finite
 
 _WRITTEN_LIST = re.compile(r"""\[('[^']*'|"[^"]*"|\d+)(, ?('[^']*'|"[^"]*"|\d+))+\]""")

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from xnlp_tui.core.errors import XnlpError, quoted
+from xnlp_tui.core.labels import natural_order
+from xnlp_tui.core.rows import Reading
 from xnlp_tui.data.headings import USUAL, plain, probability_class
-from xnlp_tui.data.rows import Reading
 from xnlp_tui.data.table import Record
-from xnlp_tui.errors import XnlpError, quoted
-from xnlp_tui.labels import natural_order
 
 
 class Columns(NamedTuple):

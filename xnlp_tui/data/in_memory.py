@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from xnlp_store.atomic import scratch_folder
-from xnlp_tui.data.writing import plain_value
-from xnlp_tui.errors import XnlpError
-from xnlp_tui.files import File, file_hash
-from xnlp_tui.frames import as_array
-from xnlp_tui.home import home
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.files import File, file_hash
+from xnlp_tui.core.frames import as_array
+from xnlp_tui.core.home import home
+from xnlp_tui.data.writer import plain_value
 
 # A path; a data frame, a Hugging Face dataset or a mapping of columns; or a sequence of texts, vectors or records.
 Data = File | Mapping[str, Any] | Iterable[Any]

@@ -4,9 +4,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from xnlp_tui.core.events import listening, recording_notices
+from xnlp_tui.core.rows import Reading, Rows
 from xnlp_tui.data.reader import read_batches
-from xnlp_tui.data.rows import Reading, Rows
-from xnlp_tui.events import listening, recording_notices
 
 
 class Preview(NamedTuple):

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from xnlp_tui.data.arrivals import Arrivals
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.events import listening, notice, progress
+from xnlp_tui.core.files import check_input
+from xnlp_tui.core.rows import Reading, Rows, joined
 from xnlp_tui.data.cells import Cells
 from xnlp_tui.data.columns import ColumnFinder, Columns
-from xnlp_tui.data.formats import open_table
+from xnlp_tui.data.formats.detection import open_table
+from xnlp_tui.data.formats.json_records import table_of_json, values_of_lines
+from xnlp_tui.data.formats.npz import read_npz
 from xnlp_tui.data.headings import ROLES, plain
-from xnlp_tui.data.json_rows import table_of_json, values_of_lines
-from xnlp_tui.data.npz import read_npz
-from xnlp_tui.data.rows import Reading, Rows, joined
+from xnlp_tui.data.stdin import Arrivals
 from xnlp_tui.data.table import SAMPLE, Record, Table
-from xnlp_tui.errors import XnlpError
-from xnlp_tui.events import listening, notice, progress
-from xnlp_tui.files import check_input
 from xnlp_tui.search.checks import check_widths
 
 STANDARD_INPUT = Path("-")

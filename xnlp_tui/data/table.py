@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from xnlp_tui.labels import label_text
+from xnlp_tui.core.labels import label_text
 
 SAMPLE = 1_000  # records, from which a file's layout is judged
 

@@ -9,9 +9,9 @@ from typing import IO
 
 import charset_normalizer
 
-from xnlp_tui.errors import XnlpError
-from xnlp_tui.files import open_bytes
-from xnlp_tui.limits import LONGEST_TEXT
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.files import open_bytes
+from xnlp_tui.core.limits import LONGEST_TEXT
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
 LONGEST_LINE = 6 * LONGEST_TEXT + 1_000_000  # JSON may spend six characters on one

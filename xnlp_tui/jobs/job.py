@@ -17,11 +17,11 @@ from typing import Literal
 
 import msgspec
 
-from xnlp_tui.errors import XnlpError
-from xnlp_tui.events import Epoch
-from xnlp_tui.home import home
+from xnlp_tui.core.documents import read_document, write_document
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.events import Epoch
+from xnlp_tui.core.home import home
 from xnlp_tui.jobs.request import Request
-from xnlp_tui.runs.documents import read_document, write_document
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 LIVE = ("queued", "running")

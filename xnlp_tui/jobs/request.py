@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from xnlp_tui.models.options import Options
-from xnlp_tui.runs.recipe import Recipe
 from xnlp_tui.search.hardware import LOCAL, Hardware
+from xnlp_tui.training.recipe import Recipe
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ import time
 import traceback
 from dataclasses import replace
 
-from xnlp_tui.errors import EXPECTED, describe
-from xnlp_tui.events import Epoch, Event, Notice, Progress, listening
-from xnlp_tui.home import home
+from xnlp_tui.core.errors import EXPECTED, describe
+from xnlp_tui.core.events import Epoch, Event, Notice, Progress, listening
+from xnlp_tui.core.home import home
 from xnlp_tui.jobs.job import LIVE, Job, Status, find_job, list_jobs
-from xnlp_tui.runs.demo import make_demo
-from xnlp_tui.runs.making import make_run
+from xnlp_tui.training.demo import make_demo
+from xnlp_tui.training.run_cache import make_run
 
 _PAUSE = 0.25  # seconds between looks at the queue, and between reports
 

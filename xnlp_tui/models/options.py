@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from xnlp_kernels.metrics import METRICS
-from xnlp_tui.errors import XnlpError, listing
+from xnlp_tui.core.errors import XnlpError, listing
 
 MODELS = ("ngram", "cnn", "lstm")
 LOSSES = ("ce", "triplet")

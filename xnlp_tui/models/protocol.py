@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float32
-from xnlp_tui.events import Epoch
-from xnlp_tui.labels import Labels
+from xnlp_tui.core.events import Epoch
+from xnlp_tui.core.labels import Labels
 
 Weights = Mapping[str, NDArray[Any] | Sequence[str]]
 

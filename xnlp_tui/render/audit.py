@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from xnlp_tui.analysis.findings import KINDS, Finding, Related
-from xnlp_tui.errors import counted
+from xnlp_tui.auditing.decisions import Decision
+from xnlp_tui.auditing.findings import KINDS, Finding, Related
+from xnlp_tui.auditing.ranking import Audit
+from xnlp_tui.core.errors import counted
 from xnlp_tui.render.numbers import fixed
 from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
 from xnlp_tui.render.text import label, one_line
-from xnlp_tui.runs.audit import Audit
-from xnlp_tui.runs.decisions import Decision
 
 TITLES = {
     "label": ("Doubtful labels", "the score is the probability that the label is wrong"),

@@ -5,12 +5,12 @@ from dataclasses import replace
 from rich.console import Group
 from rich.text import Text
 
-from xnlp_tui.analysis.results import Evaluation
-from xnlp_tui.errors import counted
+from xnlp_tui.core.errors import counted
+from xnlp_tui.evaluation.comparison import Comparison
+from xnlp_tui.evaluation.figures import Evaluation
 from xnlp_tui.render.numbers import fixed, percent, thousandths
 from xnlp_tui.render.predictions import prediction_columns, text_column
 from xnlp_tui.render.sheet import Column, Printed, number
-from xnlp_tui.runs.comparison import Comparison
 
 _COLUMNS: list[Column[tuple[str, str, Evaluation]]] = [
     Column("", lambda row: row[0], whole=True),

@@ -7,8 +7,9 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from xnlp_tui.analysis.results import Agreement, BeforeReduction, ClassFigures, Evaluation
-from xnlp_tui.errors import counted
+from xnlp_tui.core.errors import counted
+from xnlp_tui.evaluation.figures import Agreement, BeforeReduction, ClassFigures, Evaluation
+from xnlp_tui.evaluation.results import Results
 from xnlp_tui.render.chart import Axis, Chart, Point, Series
 from xnlp_tui.render.methods import compared
 from xnlp_tui.render.numbers import fixed, percent, thousandths
@@ -16,7 +17,6 @@ from xnlp_tui.render.policy import applied
 from xnlp_tui.render.predictions import prediction_columns
 from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
 from xnlp_tui.render.text import inert
-from xnlp_tui.runs.results import Results
 
 _LEAST_TRUSTED = 10
 

@@ -6,12 +6,12 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from xnlp_tui.errors import listing
+from xnlp_tui.core.errors import listing
+from xnlp_tui.explanation.evidence import Explanation, Neighbour, Token
 from xnlp_tui.render.numbers import distance, percent
 from xnlp_tui.render.predictions import trust, verdict
 from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
 from xnlp_tui.render.text import inert, label, one_line
-from xnlp_tui.runs.explanation import Explanation, Neighbour, Token
 
 _LONGEST = 2_000  # characters shown
 

@@ -1,12 +1,12 @@
 """Hubs: how skewed the k-occurrences are, and the references at the top."""
 
-from xnlp_tui.analysis.hubs import Hub, Hubs
-from xnlp_tui.analysis.results import Evaluation
+from xnlp_tui.evaluation.figures import Evaluation
+from xnlp_tui.evaluation.hubs import Hub, Hubs
+from xnlp_tui.evaluation.results import Results
 from xnlp_tui.render.chart import Axis, Histogram
 from xnlp_tui.render.numbers import fixed
 from xnlp_tui.render.predictions import row_columns
 from xnlp_tui.render.sheet import Column, number
-from xnlp_tui.runs.results import Results
 
 
 def skewness(evaluation: Evaluation) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from xnlp_tui.events import Epoch
+from xnlp_tui.core.events import Epoch
 from xnlp_tui.jobs.job import Listed, Status
 from xnlp_tui.jobs.request import Request
 from xnlp_tui.render.chart import Axis, Chart, Series

@@ -3,7 +3,7 @@
 from rich.console import Group
 from rich.text import Text
 
-from xnlp_tui.analysis.results import Method
+from xnlp_tui.evaluation.figures import Method
 from xnlp_tui.render.numbers import DASH, percent, thousandths
 from xnlp_tui.render.sheet import Column, Printed, heading, number
 from xnlp_tui.render.text import inert

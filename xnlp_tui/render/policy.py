@@ -3,14 +3,14 @@
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from xnlp_tui.analysis.policy import Outcome, Policy
-from xnlp_tui.errors import counted
+from xnlp_tui.calibration.thresholds import Cut, Thresholds
+from xnlp_tui.core.errors import counted
+from xnlp_tui.evaluation.results import Results
+from xnlp_tui.prediction.policy import Outcome, Policy
 from xnlp_tui.render.chart import Axis, Chart, Series
 from xnlp_tui.render.numbers import percent, share
 from xnlp_tui.render.sheet import Facts, heading
 from xnlp_tui.render.text import inert
-from xnlp_tui.runs.results import Results
-from xnlp_tui.runs.thresholds import Cut, Thresholds
 
 
 def promise(policy: Policy) -> Text:

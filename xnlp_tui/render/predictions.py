@@ -4,15 +4,15 @@ import json
 
 from rich.text import Text
 
-from xnlp_tui.analysis.policy import VERDICTS
-from xnlp_tui.data.rows import Rows
-from xnlp_tui.errors import counted
-from xnlp_tui.labels import Labels
+from xnlp_tui.core.errors import counted
+from xnlp_tui.core.labels import Labels
+from xnlp_tui.core.rows import Rows
+from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.selection import Selection
+from xnlp_tui.prediction.policy import VERDICTS
 from xnlp_tui.render.numbers import fixed
 from xnlp_tui.render.sheet import Column, number
 from xnlp_tui.render.text import label, one_line
-from xnlp_tui.runs.results import Results
-from xnlp_tui.runs.selection import Selection
 
 
 def trust(value: float) -> Text:

@@ -5,7 +5,7 @@ from operator import itemgetter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from xnlp_tui.experiments.report import Report
+from xnlp_tui.papers.report import Report
 from xnlp_tui.render.predictions import verdict
 from xnlp_tui.render.sheet import Column, Facts, Printed, heading
 from xnlp_tui.render.text import inert

@@ -1,1 +1,1 @@
-"""Joins data, models and analysis to the store: makes runs, opens them, and scores rows with them."""
+"""The run file: its schema, and reading, caching and listing it."""

@@ -7,9 +7,9 @@ from typing import TypeVar
 from xnlp_store.format import StoreError, Tree
 from xnlp_store.reader import read
 from xnlp_store.writer import write
-from xnlp_tui.home import home
-from xnlp_tui.runs.documents import fingerprint
-from xnlp_tui.version import VERSION
+from xnlp_tui.core.documents import fingerprint
+from xnlp_tui.core.home import home
+from xnlp_tui.core.version import VERSION
 
 _KIND = "xnlp-cache"
 _MOST_BYTES = 4 << 30

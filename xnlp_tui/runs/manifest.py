@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xnlp_tui.analysis.results import Fit
-from xnlp_tui.data.rows import Reading
-from xnlp_tui.events import Epoch
+from xnlp_tui.core.events import Epoch
+from xnlp_tui.core.rows import Reading
+from xnlp_tui.evaluation.figures import Fit
 from xnlp_tui.models.options import MODELS, Options
 
 SPLITS = ("train", "dev", "test")

@@ -10,12 +10,12 @@ import msgspec
 
 from xnlp_store.format import StoreError
 from xnlp_store.reader import Address, read
-from xnlp_tui.analysis.results import Fit
-from xnlp_tui.errors import XnlpError, listing
-from xnlp_tui.files import check_file
-from xnlp_tui.runs.documents import unpacked
+from xnlp_tui.core.documents import unpacked
+from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.core.files import check_file
+from xnlp_tui.evaluation.figures import Fit
+from xnlp_tui.evaluation.results import Results
 from xnlp_tui.runs.manifest import SPLITS, YOURS, Manifest
-from xnlp_tui.runs.results import Results
 from xnlp_tui.runs.split import Split
 
 KIND = "xnlp-run"

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float32, Int64
 from xnlp_store.format import Tree
-from xnlp_tui.analysis.results import Agreement
-from xnlp_tui.data.rows import Probabilities, Rows
-from xnlp_tui.errors import XnlpError, listing
-from xnlp_tui.labels import Labels, as_spelt_in
-from xnlp_tui.runs.documents import packed, unpacked
+from xnlp_tui.core.documents import packed, unpacked
+from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.core.labels import Labels, as_spelt_in
+from xnlp_tui.core.rows import Probabilities, Rows
+from xnlp_tui.evaluation.figures import Agreement
 
 QUERIES = "queries"  # the name of rows that are not part of the run
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnlp_kernels.arrays import Bool, Float32
-from xnlp_tui.errors import XnlpError, listing
-from xnlp_tui.frames import as_array
-from xnlp_tui.limits import MOST_DIMENSIONS
+from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.core.frames import as_array
+from xnlp_tui.core.limits import MOST_DIMENSIONS
 
 
 def check_shape(shape: tuple[int, ...], dtype: np.dtype[np.generic], name: str) -> None:

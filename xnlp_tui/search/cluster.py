@@ -16,12 +16,12 @@ from distributed import Client, KilledWorker, wait
 from xnlp_kernels.arrays import Float32, Int64
 from xnlp_kernels.nearest import NONE, Nearest, merge
 from xnlp_store.reader import Address
-from xnlp_tui.errors import XnlpError
-from xnlp_tui.events import listening, progress
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.events import listening, progress
+from xnlp_tui.core.version import VERSION
 from xnlp_tui.search.index import Index, Searcher, reference_blocks
 from xnlp_tui.search.threads import slices
 from xnlp_tui.search.vectors import Vectors
-from xnlp_tui.version import VERSION
 
 _SECONDS_TO_CONNECT, _SECONDS_WITHOUT_WORKERS = 4, 60
 _TASKS_FOR_A_THREAD = 4

@@ -8,7 +8,7 @@ import numpy as np
 
 from xnlp_kernels.arrays import Float64, Int64
 from xnlp_kernels.nearest import NONE
-from xnlp_tui.events import listening, progress
+from xnlp_tui.core.events import listening, progress
 from xnlp_tui.search.index import Index, reference_blocks
 from xnlp_tui.search.threads import slices
 from xnlp_tui.search.vectors import Vectors

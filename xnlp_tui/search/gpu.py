@@ -15,7 +15,7 @@ from xnlp_kernels.nearest import Nearest
 from xnlp_kernels.scan import settle_pairs
 from xnlp_kernels.screen import Queries, References, highs_of_distances, pack_queries
 from xnlp_kernels.tile import BIAS, ERROR, MARGIN
-from xnlp_tui.events import progress
+from xnlp_tui.core.events import progress
 from xnlp_tui.search.index import Searcher, packed, reference_blocks
 from xnlp_tui.search.threads import slices
 from xnlp_tui.search.vectors import Vectors, metric_code

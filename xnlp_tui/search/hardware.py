@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from xnlp_kernels.arrays import Int64
-from xnlp_tui.errors import XnlpError, require
+from xnlp_tui.core.errors import XnlpError, require
 
 if TYPE_CHECKING:
     import torch

@@ -12,7 +12,7 @@ from xnlp_kernels.nearest import NONE, Nearest, merge
 from xnlp_kernels.scan import scan
 from xnlp_kernels.screen import References, pack_references, plan_references
 from xnlp_kernels.tile import COLUMNS, ROWS, SHAPE
-from xnlp_tui.events import progress
+from xnlp_tui.core.events import progress
 from xnlp_tui.search.threads import run_all, shares, slices, thread_count
 from xnlp_tui.search.vectors import Vectors, metric_code
 

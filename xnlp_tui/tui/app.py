@@ -11,10 +11,10 @@ from textual.screen import Screen
 from textual.worker import Worker
 
 from xnlp_store.reader import is_hdf5
-from xnlp_tui.events import Notice
+from xnlp_tui.core.events import Notice
 from xnlp_tui.tui import work
-from xnlp_tui.tui.dialogs import Help, described_keys
-from xnlp_tui.tui.home import HomeScreen
+from xnlp_tui.tui.dialogs.help import Help, described_keys
+from xnlp_tui.tui.screens.home import HomeScreen
 from xnlp_tui.tui.widgets.title_bar import TitleBar
 
 

@@ -11,8 +11,8 @@ from textual.dom import DOMNode
 from textual.message import Message
 from textual.worker import Worker, get_current_worker
 
-from xnlp_tui.errors import EXPECTED, describe
-from xnlp_tui.events import Event, Notice, Progress, listening
+from xnlp_tui.core.errors import EXPECTED, describe
+from xnlp_tui.core.events import Event, Notice, Progress, listening
 from xnlp_tui.render.text import inert
 
 Result = TypeVar("Result")

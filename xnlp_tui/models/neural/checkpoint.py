@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 
 from xnlp_store.atomic import replacing
-from xnlp_tui.events import Epoch, notice
+from xnlp_tui.core.events import Epoch, notice
 
 
 class Checkpoint(NamedTuple):

@@ -9,7 +9,8 @@ import torch
 from scipy.special import softmax
 
 from xnlp_kernels.arrays import Bool, Float64
-from xnlp_tui.events import Epoch, progress
+from xnlp_tui.core.events import Epoch, progress
+from xnlp_tui.core.tokens import TokenWeights, token_spans, tokens_of
 from xnlp_tui.models.neural.cnn import TextCnn
 from xnlp_tui.models.neural.cnn_objective import CnnObjective
 from xnlp_tui.models.neural.importance import weigh_tokens
@@ -22,7 +23,6 @@ from xnlp_tui.models.neural.vocabulary import Vocabulary, starting_words
 from xnlp_tui.models.options import Options
 from xnlp_tui.models.protocol import Encoded, Examples, Weights
 from xnlp_tui.search.hardware import find_device
-from xnlp_tui.tokens import TokenWeights, token_spans, tokens_of
 
 _NETWORKS: dict[str, type[TextCnn | AttentionLstm]] = {"cnn": TextCnn, "lstm": AttentionLstm}
 

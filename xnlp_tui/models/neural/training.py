@@ -12,8 +12,8 @@ import numpy as np
 import torch
 
 from xnlp_kernels.arrays import Int64
-from xnlp_tui.errors import XnlpError
-from xnlp_tui.events import Epoch, emit, notice, progress
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.events import Epoch, emit, notice, progress
 from xnlp_tui.models.neural.checkpoint import Checkpoint
 from xnlp_tui.models.neural.network import Network
 from xnlp_tui.models.neural.ragged import Ragged, training_batches

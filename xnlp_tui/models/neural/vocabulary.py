@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from xnlp_kernels.arrays import Float32
-from xnlp_tui.errors import XnlpError
-from xnlp_tui.events import notice
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.events import notice
 from xnlp_tui.models.neural.ragged import FIRST_WORD, PADDING, UNKNOWN, Ragged
 from xnlp_tui.models.neural.word_vectors import read_word_vectors
 

@@ -10,9 +10,9 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Float32
-from xnlp_tui.errors import XnlpError, counted
-from xnlp_tui.events import notice, progress
-from xnlp_tui.files import open_bytes
+from xnlp_tui.core.errors import XnlpError, counted
+from xnlp_tui.core.events import notice, progress
+from xnlp_tui.core.files import open_bytes
 
 _LONGEST_LINE, _SURVEYED_LINES = 1 << 20, 100
 _WAY_OUT = "give GloVe, word2vec or fastText vectors as UTF-8 text (.txt or .vec), not in their binary form"

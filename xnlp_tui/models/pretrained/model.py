@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from xnlp_kernels.arrays import Float32, Float64
-from xnlp_tui.errors import XnlpError, listing
-from xnlp_tui.events import notice, progress
-from xnlp_tui.labels import as_spelt_in
-from xnlp_tui.models.pretrained.memory import Memory
+from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.core.events import notice, progress
+from xnlp_tui.core.labels import as_spelt_in
+from xnlp_tui.models.pretrained.embedding_cache import Memory
 from xnlp_tui.models.pretrained.source import Source, find_source
 from xnlp_tui.models.protocol import Encoded, Examples, Fitted, Weights
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xnlp_tui.errors import XnlpError, require
-from xnlp_tui.files import file_hash
+from xnlp_tui.core.errors import XnlpError, require
+from xnlp_tui.core.files import file_hash
 
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".txt", ".model")
 

@@ -9,13 +9,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
+from xnlp_tui.evaluation.comparison import Comparison, compare
+from xnlp_tui.evaluation.session import Session
 from xnlp_tui.render import comparison as render
-from xnlp_tui.runs.comparison import Comparison, compare
-from xnlp_tui.runs.library import run_files, summarise_all
+from xnlp_tui.runs.listing import run_files, summarise_all
 from xnlp_tui.runs.run import Run
-from xnlp_tui.runs.session import Session
 from xnlp_tui.tui import work
-from xnlp_tui.tui.dialogs import Choice
+from xnlp_tui.tui.dialogs.choice import Choice
 from xnlp_tui.tui.panes.pane import Pane
 from xnlp_tui.tui.widgets.table import Table
 

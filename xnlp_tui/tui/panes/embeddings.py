@@ -9,20 +9,21 @@ from textual.binding import Binding
 from textual.containers import Container, Horizontal, Vertical
 from textual.widgets import Static, TabbedContent, TabPane
 
-from xnlp_tui.analysis.geometry import ClassMap, map_classes
-from xnlp_tui.errors import XnlpError
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.evaluation.class_map import ClassMap, map_classes
+from xnlp_tui.explanation.evidence import explanation_of
 from xnlp_tui.render import embeddings as render
 from xnlp_tui.render.explanation import neighbour_columns
 from xnlp_tui.render.predictions import row_columns
 from xnlp_tui.render.runs import run_details
 from xnlp_tui.render.sheet import Printed
-from xnlp_tui.runs.explanation import explanation_of
-from xnlp_tui.runs.library import stored_vectors, summarise
+from xnlp_tui.runs.listing import stored_vectors, summarise
 from xnlp_tui.tui import work
-from xnlp_tui.tui.dialogs import FullText, Reader
+from xnlp_tui.tui.dialogs.full_text import FullText
+from xnlp_tui.tui.dialogs.prompt import Prompt
 from xnlp_tui.tui.panes.pane import Pane
-from xnlp_tui.tui.prompt import Prompt
 from xnlp_tui.tui.widgets.plot import Plot
+from xnlp_tui.tui.widgets.reader import Reader
 from xnlp_tui.tui.widgets.table import Table
 
 _SECTIONS = {"stored": "Reader", "vectors": "#rows", "map": "#centres"}  # each with its first widget

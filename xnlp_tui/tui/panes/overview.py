@@ -8,10 +8,10 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from xnlp_tui.analysis.results import Confusion
+from xnlp_tui.evaluation.figures import Confusion
+from xnlp_tui.evaluation.selection import Selection
 from xnlp_tui.render import evaluation as render
 from xnlp_tui.render.sheet import Column, number
-from xnlp_tui.runs.selection import Selection
 from xnlp_tui.tui.panes.pane import Pane, ShowPredictions
 from xnlp_tui.tui.widgets.plot import Plot
 from xnlp_tui.tui.widgets.table import Table

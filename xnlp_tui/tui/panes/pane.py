@@ -8,12 +8,12 @@ from typing import ClassVar
 from textual.containers import Vertical
 from textual.message import Message
 
+from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.selection import Selection
+from xnlp_tui.evaluation.session import Session
+from xnlp_tui.explanation.evidence import explanation_of
 from xnlp_tui.jobs.request import Request
-from xnlp_tui.runs.explanation import explanation_of
-from xnlp_tui.runs.results import Results
-from xnlp_tui.runs.search import Search
-from xnlp_tui.runs.selection import Selection
-from xnlp_tui.runs.session import Session
+from xnlp_tui.prediction.settings import Search
 from xnlp_tui.tui.widgets.explanation import ExplanationDialog
 
 StartJob = Callable[[Request, Callable[[Path], None] | None], None]  # and what to do with its run

@@ -11,15 +11,15 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from xnlp_kernels.arrays import Int64
-from xnlp_tui.errors import XnlpError
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.selection import Selection
+from xnlp_tui.explanation.evidence import explanation_of
 from xnlp_tui.render.predictions import describe_selection, prediction_columns
-from xnlp_tui.runs.explanation import explanation_of
-from xnlp_tui.runs.results import Results
-from xnlp_tui.runs.selection import Selection
 from xnlp_tui.tui import work
-from xnlp_tui.tui.dialogs import Choice
+from xnlp_tui.tui.dialogs.choice import Choice
+from xnlp_tui.tui.dialogs.prompt import Prompt
 from xnlp_tui.tui.panes.pane import Pane
-from xnlp_tui.tui.prompt import Prompt
 from xnlp_tui.tui.widgets.explanation import ExplanationView
 from xnlp_tui.tui.widgets.table import Table
 

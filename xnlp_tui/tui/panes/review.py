@@ -11,18 +11,20 @@ from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Static
 
-from xnlp_tui.analysis.findings import KINDS, Finding
-from xnlp_tui.errors import EXPECTED, describe
+from xnlp_tui.auditing.decisions import Decision, Decisions, Review
+from xnlp_tui.auditing.findings import KINDS, Finding
+from xnlp_tui.auditing.ranking import Audit, audit
+from xnlp_tui.core.errors import EXPECTED, describe
 from xnlp_tui.render import audit as render
 from xnlp_tui.render.explanation import excerpt
 from xnlp_tui.render.sheet import Column
 from xnlp_tui.render.text import inert
-from xnlp_tui.runs.audit import Audit, audit
-from xnlp_tui.runs.decisions import Decision, Decisions, Review
 from xnlp_tui.tui import work
-from xnlp_tui.tui.corrections import Corrections
-from xnlp_tui.tui.dialogs import Choice, FullText, Reader
+from xnlp_tui.tui.dialogs.choice import Choice
+from xnlp_tui.tui.dialogs.corrections import Corrections
+from xnlp_tui.tui.dialogs.full_text import FullText
 from xnlp_tui.tui.panes.pane import Pane, ShowComparison
+from xnlp_tui.tui.widgets.reader import Reader
 from xnlp_tui.tui.widgets.table import Table
 
 

@@ -10,18 +10,18 @@ from textual.binding import Binding
 from textual.containers import Container
 from textual.widgets import Static
 
-from xnlp_tui.analysis.policy import Policy
-from xnlp_tui.files import check_input
+from xnlp_tui.calibration import certification as calibration
+from xnlp_tui.calibration.thresholds import Thresholds, thresholds_of
+from xnlp_tui.core.files import check_input
+from xnlp_tui.prediction.policy import Policy
 from xnlp_tui.render import policy as render
 from xnlp_tui.render.numbers import share
 from xnlp_tui.render.predictions import prediction_columns
 from xnlp_tui.render.text import inert
-from xnlp_tui.runs import calibration
-from xnlp_tui.runs.thresholds import Thresholds, thresholds_of
 from xnlp_tui.tui import work
-from xnlp_tui.tui.dialogs import Statement
+from xnlp_tui.tui.dialogs.prompt import Prompt, typed_path
+from xnlp_tui.tui.dialogs.statement import Statement
 from xnlp_tui.tui.panes.pane import Pane
-from xnlp_tui.tui.prompt import Prompt, typed_path
 from xnlp_tui.tui.widgets.plot import Plot
 from xnlp_tui.tui.widgets.table import Table
 

@@ -6,12 +6,13 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Static
 
+from xnlp_tui.explanation.evidence import Explanation
 from xnlp_tui.render import explanation as render
 from xnlp_tui.render.sheet import Column
 from xnlp_tui.render.text import inert
-from xnlp_tui.runs.explanation import Explanation
-from xnlp_tui.tui.dialogs import FullText, Reader
-from xnlp_tui.tui.prompt import Dialog
+from xnlp_tui.tui.dialogs.full_text import FullText
+from xnlp_tui.tui.dialogs.prompt import Dialog
+from xnlp_tui.tui.widgets.reader import Reader
 from xnlp_tui.tui.widgets.table import Table
 
 

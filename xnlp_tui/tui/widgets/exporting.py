@@ -7,12 +7,12 @@ from typing import Any
 from textual.widget import Widget
 
 from xnlp_store.atomic import replacing
-from xnlp_tui.errors import counted
-from xnlp_tui.events import progress
+from xnlp_tui.core.errors import counted
+from xnlp_tui.core.events import progress
 from xnlp_tui.render.sheet import Column
 from xnlp_tui.render.spreadsheet import write_csv
 from xnlp_tui.tui import work
-from xnlp_tui.tui.prompt import Prompt, new_file
+from xnlp_tui.tui.dialogs.prompt import Prompt, new_file
 
 _ROWS_AT_ONCE = 1_000
 

@@ -14,7 +14,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from xnlp_tui.labels import natural_order
+from xnlp_tui.core.labels import natural_order
 from xnlp_tui.render.sheet import Column, fitted_widths
 from xnlp_tui.tui.widgets.exporting import export
 

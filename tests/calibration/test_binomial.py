@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from xnlp_tui import XnlpError
+from xnlp_tui.calibration.binomial import certify, grid_of, rows_needed
+from xnlp_tui.monitoring.drift import DriftWatch
+
+
+def certified(confidence, wrong, grid):
+    try:
+        return certify(confidence, wrong, np.ones(len(wrong), bool), grid, 0.02, 0.1)
+    except XnlpError:
+        return np.inf
+
+
+def test_the_rows_that_a_pass_takes():
+    assert [rows_needed(errors, 0.02, 0.1) for errors in range(3)] == [114, 194, 265]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_threshold_is_that_of_a_plain_walk(seed):
+    random = np.random.default_rng(seed)
+    confidence, grid = random.random(random.integers(200, 3000)).round(2), grid_of(random.random(300))
+    wrong, expected = random.random(len(confidence)) < 0.1 * (1 - confidence) ** 2, np.inf
+    for threshold in grid:
+        accepted = confidence >= threshold
+        if accepted.sum() >= min(len(wrong), max(265, len(wrong) / 4)):
+            if binom.cdf(wrong[accepted].sum(), accepted.sum(), 0.02) > 0.1:
+                break
+            expected = threshold
+    assert certified(confidence, wrong, grid) == expected
+
+
+def test_the_promise_holds_where_the_true_risk_is_known():
+    """A row of confidence c is wrong with probability 0.2 (1 - c)^2, so the risk above t is 0.2 (1 - t)^2 / 3."""
+    random, grid, ours, read_off_the_curve = np.random.default_rng(0), np.linspace(1, 0, 101), [], []
+    for _ in range(1000):
+        confidence = random.random(1500)
+        wrong = random.random(1500) < 0.2 * (1 - confidence) ** 2
+        ours.append(min(1, certified(confidence, wrong, grid)))
+        accepted = confidence >= grid[:, None]
+        read_off_the_curve.append(grid[(accepted & wrong).sum(axis=1) <= 0.02 * accepted.sum(axis=1)].min())
+    broken, plainly_broken = (
+        np.mean(0.2 * (1 - np.array(each)) ** 2 / 3 > 0.02) for each in (ours, read_off_the_curve)
+    )
+    assert 0.01 < broken <= 0.1 < 0.3 < plainly_broken
+    assert np.mean(ours) < 0.65  # it accepts over a third of the rows, of the 55% that could be
+
+
+def drifts(novelty, calibration, predicted):
+    watch = DriftWatch(calibration)
+    for start in range(0, len(novelty), 700):
+        watch.add(novelty[start : start + 700], predicted[start : start + 700])
+    watch.finish()
+    return watch.has_drifted
+
+
+@pytest.mark.parametrize(("rows", "strange", "least", "most"), [(1000, 0, 0, 4), (6000, 0, 0, 4), (1000, 100, 92, 100)])
+def test_how_often_drift_fires(notices, rows, strange, least, most):
+    random, fired = np.random.default_rng(0), 0
+    for _ in range(100):
+        novelty = random.normal(size=rows) + 4 * (np.arange(rows) < strange)
+        fired += drifts(novelty, random.normal(size=2000), random.integers(20, size=rows))
+    assert least <= fired == len(notices) <= most
+
+
+def test_a_late_drift_is_seen_and_a_file_sorted_by_class_is_none(notices):
+    random = np.random.default_rng(0)
+    classes = np.repeat(np.arange(10), 500)
+    novelty, calibration = random.normal(size=(2, 5000)) + classes / 5
+    assert not drifts(novelty, calibration, classes)
+    shuffled = random.permutation(5000)
+    assert drifts(novelty[shuffled] + (np.arange(5000) >= 4000), calibration, classes[shuffled])
+    assert "up to row 4,999" in notices[0]

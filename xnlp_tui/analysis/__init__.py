@@ -1,1 +1,0 @@
-"""Arrays to results. Returns dataclasses and prints nothing."""

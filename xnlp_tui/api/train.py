@@ -1,0 +1,76 @@
+"""`xnlp train` and `xnlp import`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+from xnlp_tui.api.options import ReadingFlags
+from xnlp_tui.core.files import File, optional_path
+from xnlp_tui.core.rows import Reading
+from xnlp_tui.data.in_memory import Data, as_file
+from xnlp_tui.models.options import Options
+from xnlp_tui.runs.run import Run
+from xnlp_tui.search.hardware import Hardware
+from xnlp_tui.training.recipe import Recipe
+from xnlp_tui.training.run_cache import make_run
+
+
+def train(
+    train: Data,
+    test: Data | None = None,
+    *,
+    dev: Data | None = None,
+    dev_from: File | None = None,
+    output: File | None = None,
+    model: str | Sequence[str] = "ngram",
+    metric: str = "cos",
+    loss: str | None = None,
+    adversary: str | None = None,
+    epsilon: float | None = None,
+    word_vectors: File | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    scheduler: str | None = None,
+    force: bool = False,
+    **reading: Unpack[ReadingFlags],
+) -> Run:
+    """Train one model or several on labelled texts."""
+    recipe = Recipe.of_flags(
+        as_file(train),
+        _optional_file(test),
+        _optional_file(dev),
+        model,
+        dev_from=dev_from,
+        metric=metric,
+        loss=loss,
+        adversary=adversary,
+        epsilon=epsilon,
+        word_vectors=word_vectors,
+        epochs=epochs,
+        seed=seed,
+        **reading,
+    )
+    return make_run(recipe, optional_path(output), force, Hardware(device, scheduler))
+
+
+def import_vectors(
+    train: Data,
+    test: Data | None = None,
+    *,
+    dev: Data | None = None,
+    output: File | None = None,
+    metric: str = "cos",
+    device: str = "cpu",
+    scheduler: str | None = None,
+    force: bool = False,
+    **reading: Unpack[ReadingFlags],
+) -> Run:
+    """Make a run from your own vectors."""
+    files = as_file(train), _optional_file(dev), _optional_file(test)
+    recipe = Recipe(*files, Reading(**reading), (), Options(metric=metric))
+    return make_run(recipe, optional_path(output), force, Hardware(device, scheduler))
+
+
+def _optional_file(data: Data | None) -> Path | None:
+    return None if data is None else as_file(data)

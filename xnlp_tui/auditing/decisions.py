@@ -1,0 +1,122 @@
+"""What a reviewer decided about rows, in a file beside the run, and the corrected copy that follows from it."""
+
+import fcntl
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from xnlp_tui.auditing.findings import Finding
+from xnlp_tui.core.documents import read_users_document, write_document
+from xnlp_tui.core.errors import XnlpError, counted, listing
+from xnlp_tui.core.files import check_input, file_hash
+from xnlp_tui.data.corrected_copy import Changes, write_corrected
+from xnlp_tui.runs.run import Run
+from xnlp_tui.training.recipe import check_output
+
+
+@dataclass(frozen=True)
+class Decision:
+    split: Literal["train", "dev", "test"]  # the file, as in a finding
+    row: int
+    action: Literal["keep", "relabel", "drop"]
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.action == "relabel") != bool(self.label and self.label.strip()):
+            raise ValueError("`relabel`, and no other action, needs a label")
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.label or ''}".strip()
+
+    @staticmethod
+    def of(finding: Finding, action: str, label: str | None = None) -> "Decision":
+        return msgspec.convert({"split": finding.split, "row": finding.row, "action": action, "label": label}, Decision)
+
+
+@dataclass(frozen=True)
+class Decisions:
+    run: str  # its id
+    decisions: list[Decision] = field(default_factory=list)  # oldest first; a row's last one counts
+    inputs: dict[str, str] = field(default_factory=dict)  # the hash of each file, which the id does not cover
+    format: Literal["xnlp-decisions"] = "xnlp-decisions"
+    version: int = 1
+
+    def standing(self) -> dict[tuple[str, int], Decision]:
+        return {(each.split, each.row): each for each in self.decisions}
+
+    def changes(self, role: str) -> Changes:
+        standing = self.standing().values()
+        return {each.row: each.label for each in standing if each.split == role and each.action != "keep"}
+
+
+class Review:
+    """Each step reads the file anew under a lock, so that two reviewers lose nothing of each other's."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.path = run.path.with_suffix(f".{run.id[:8]}.decisions.json")  # a replaced run starts a file of its own
+
+    def read(self) -> Decisions:
+        return read_decisions(self.path, self._run) if self.path.exists() else Decisions(self._run.id)
+
+    def decide(self, decision: Decision) -> Decisions:
+        return self._change(lambda made: [*made, decision])
+
+    def undo(self, decision: Decision) -> Decisions:
+        def without_it(made: list[Decision]) -> list[Decision]:
+            last = max((place for place, each in enumerate(made) if each == decision), default=len(made))
+            return made[:last] + made[last + 1 :]
+
+        return self._change(without_it)
+
+    def _change(self, edit: Callable[[list[Decision]], list[Decision]]) -> Decisions:
+        folder = os.open(self.path.parent, os.O_RDONLY)  # the file itself is replaced at each write
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            before = self.read()
+            made = edit(before.decisions)
+            inputs: dict[str, str] = {each.split: self._run.manifest.inputs[each.split].sha256 for each in made}
+            write_document(self.path, after := replace(before, decisions=made, inputs=inputs))
+            return after
+        finally:
+            os.close(folder)
+
+
+def read_decisions(path: Path, run: Run) -> Decisions:
+    read, inputs = read_users_document(path, Decisions, "xnlp-decisions"), run.manifest.inputs
+    if read.run != run.id:
+        raise XnlpError(f"{path} was made for the run {read.run}, but {run.path} is {run.id}; give that run")
+    for role in {each.split for each in read.decisions}:
+        if role not in inputs or read.inputs.get(role, inputs[role].sha256) != inputs[role].sha256:
+            raise XnlpError(
+                f"{path} decides on rows of a {role} file that {run.path} was not made from; give the run that was"
+            )
+    return read
+
+
+def write_copy(
+    run: Run, decisions: Decisions, role: str, output: Path, force: bool = False, moved: Path | None = None
+) -> str:
+    """`moved` is where the original is now, if not where it was. Returns what was done, in words."""
+    inputs = run.manifest.inputs
+    if role not in inputs:
+        raise XnlpError(f"{run.path} was not given a {role} file of its own")
+    source, originals = moved or Path(inputs[role].path), [Path(each.path) for each in inputs.values()]
+    if not (moved or source.exists()):
+        raise XnlpError(f"{source} is gone; use `xnlp audit --apply`, and give the file as QUERIES")
+    check_input(source)
+    check_output(output, force, [path for path in (source, run.path, *originals) if path.exists()])
+    if file_hash(source) != inputs[role].sha256:
+        raise XnlpError(f"{source} is not the {role} file as the run read it; give that file as QUERIES")
+    changes, is_training = decisions.changes(role), role == "train"
+    splits = [role, "dev"] if is_training and "dev" in run.splits and "dev" not in inputs else [role]
+    last = max(int(run.split(name).rows.numbers[-1]) for name in splits)
+    if strange := [row for row in changes if not 0 <= row <= last]:
+        raise XnlpError(f"the decisions name row {listing(strange)}, but the rows of {source} are 0 to {last:,}")
+    write_corrected(source, run.manifest.reading, None if is_training else set(run.classes), changes, output)
+    dropped = sum(label is None for label in changes.values())
+    return f"wrote {output}: {counted(len(changes) - dropped, 'row')} relabelled and {dropped:,} dropped"

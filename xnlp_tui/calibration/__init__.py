@@ -1,0 +1,1 @@
+"""Certifies a policy on labelled rows."""

@@ -1,0 +1,1 @@
+"""What every feature shares: errors, events, limits, labels and rows."""

@@ -1,0 +1,109 @@
+"""Users' files as bytes, whether or not they are compressed."""
+
+import bz2
+import gzip
+import hashlib
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.core.limits import check_expansion
+
+File = str | PathLike[str]
+
+# What the decompressors raise on a damaged or cut stream.
+DAMAGED = EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile
+
+
+def _only_member(file: IO[bytes]) -> IO[bytes]:
+    with zipfile.ZipFile(file) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(names) != 1:
+            raise XnlpError(
+                f"{file.name} holds {len(names)} files, not one ({listing(names)}); unpack the one that you need"
+            )
+        return archive.open(names[0])
+
+
+_COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OPENERS = {**_COMPRESSORS, ".zip": _only_member}
+
+
+class _Metered(io.RawIOBase):
+    def __init__(self, stream: Any, file: IO[bytes]) -> None:
+        self._stream, self._file, self._count = stream, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._count += (count := self._stream.readinto(buffer))
+        check_expansion(self._file.name, self._count, self._file.tell())
+        return int(count)
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with path.open("rb") as file:
+            if opener := _OPENERS.get(path.suffix.lower()):
+                with opener(file) as stream:
+                    yield io.BufferedReader(_Metered(stream, file), 1 << 16)
+            else:
+                yield file
+    except DAMAGED as error:
+        raise XnlpError(f"{path} is damaged or cut short ({error}); copy or compress it again") from None
+
+
+@contextmanager
+def compressing(path: Path, suffix: str) -> Iterator[IO[bytes]]:
+    if suffix.lower() == ".zip":
+        raise XnlpError("xnlp writes no .zip files; end the name in .gz, or leave it uncompressed")
+    with _COMPRESSORS.get(suffix.lower(), open)(path, "wb") as stream:
+        yield stream
+
+
+def content_suffix(path: Path) -> str:
+    """`.csv` for `Train.CSV.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, but for hidden ones."""
+    paths = (
+        path for path in folder.rglob("*") if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+    return sorted(path for path in paths if path.is_file())
+
+
+def file_hash(path: Path) -> str:
+    """Of a folder too."""
+    if path.is_dir():
+        listed = [(str(each.relative_to(path)), file_hash(each)) for each in files_in(path)]
+        return hashlib.sha256(ascii(listed).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def optional_path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
+def check_input(path: Path) -> None:
+    """Rows may also come as a folder."""
+    if not path.is_dir():
+        check_file(path)
+
+
+def check_file(path: Path) -> None:
+    if not path.exists():
+        raise XnlpError(f"{path} does not exist")
+    if not path.is_file():
+        raise XnlpError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a file")

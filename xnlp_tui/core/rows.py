@@ -1,0 +1,93 @@
+"""What a user's file holds, whatever its format."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from xnlp_kernels.arrays import Float32, Float64, Int64
+from xnlp_tui.core.labels import MISSING, Labels, united
+from xnlp_tui.core.spool import Spool, TextSpool, taken
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The flags that say how to read a file. A column is a heading, or a position counted from 1."""
+
+    text_column: str | None = None
+    label_column: str | None = None
+    predicted_column: str | None = None
+    encoding: str | None = None
+
+
+class Probabilities(NamedTuple):
+    classes: Sequence[str]
+    values: Float64  # (rows, classes)
+
+
+@dataclass(frozen=True)
+class Rows:
+    source: str
+    numbers: Int64  # each row's position among the data rows of its file, ascending
+    labels: Labels
+    predicted: Labels  # by the user's own classifier
+    texts: Sequence[str] | None = None
+    ids: Sequence[str] | None = None  # each as JSON, so that 7 and "7" come back as they were given
+    vectors: Float32 | None = field(default=None, repr=False)
+    probabilities: Probabilities | None = None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, places: Int64) -> "Rows":
+        def some(strings: Sequence[str] | None) -> list[str] | None:
+            return None if strings is None else [strings[place] for place in places]
+
+        return Rows(
+            self.source,
+            self.numbers[places],
+            self.labels[places].compact(),
+            self.predicted[places].compact(),
+            some(self.texts),
+            some(self.ids),
+            None if self.vectors is None else taken(self.vectors, places),
+            self.probabilities and self.probabilities._replace(values=self.probabilities.values[places]),
+        )
+
+
+def no_labels(count: int) -> Labels:
+    return Labels([], np.full(count, MISSING))
+
+
+def joined(batches: Iterator[Rows]) -> Rows:
+    """Texts and vectors go to a spool, so a file may be larger than memory."""
+    first, second = next(batches), next(batches, None)
+    if second is None:
+        return first
+    texts, ids, vectors, probabilities, labels, predicted = TextSpool(), TextSpool(), Spool(), Spool(), [], []
+    for batch in chain([first, second], batches):
+        labels.append(batch.labels)
+        predicted.append(batch.predicted)
+        texts.add(batch.texts or ())
+        ids.add(batch.ids or ["null"] * len(batch))
+        if batch.vectors is not None:
+            vectors.add(batch.vectors)
+        if batch.probabilities:
+            probabilities.add(batch.probabilities.values)
+    return Rows(
+        first.source,
+        np.arange(sum(map(len, labels))),
+        joined_labels(labels),
+        joined_labels(predicted),
+        None if first.texts is None else texts.whole(),
+        None if batch.ids is None else ids.whole(),
+        None if first.vectors is None else vectors.whole(),
+        first.probabilities and first.probabilities._replace(values=probabilities.whole()),
+    )
+
+
+def joined_labels(parts: Sequence[Labels]) -> Labels:
+    names = united(*(part.names for part in parts))
+    return Labels(names, np.concatenate([part.among(names).codes for part in parts])).compact()

@@ -1,0 +1,1 @@
+"""Public corpora, their download, and the demo's texts."""

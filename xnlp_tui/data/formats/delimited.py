@@ -1,0 +1,110 @@
+"""CSV and TSV: finding the separator, and whether quotes are syntax or just part of the text."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.limits import LONGEST_TEXT
+from xnlp_tui.data.formats.grid import known_header, table_of_grid, width
+from xnlp_tui.data.table import SAMPLE, Record, Table
+from xnlp_tui.data.text_file import TextFile, too_long
+
+_SEPARATORS = "\t;,|"  # of two that fit equally, the one that is rarer in text
+_NO_SEPARATOR = "\uffff"  # a noncharacter: for files of one column
+_WRITTEN_QUOTES = re.compile(r'"[^"]*(""[^"]*)+"')  # as only a CSV writer makes them
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*$', re.IGNORECASE)
+
+
+class _Dialect(NamedTuple):
+    separator: str
+    quoted: bool = True
+    spaced: bool = False  # a space follows each separator, as people type it
+
+
+class _BadQuoteError(XnlpError):
+    def __init__(self, source: str, line: int, unclosed: bool) -> None:
+        cause = (
+            "is never closed; is the file cut short?" if unclosed else 'ends inside a field; write a " in text as ""'
+        )
+        super().__init__(f"{source}, line {line:,} opens a quote that {cause}")
+        self.line, self.unclosed = line, unclosed
+
+
+def read_delimited(file: TextFile, named: Collection[str]) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_TEXT))
+    source = str(file.path)
+    dialect = _find_dialect(list(islice(_without_hint(file.lines()), SAMPLE)), next(file.lines(), ""), source, named)
+    dialect = dialect._replace(quoted=not _has_stray_quotes(file, dialect))
+    table = table_of_grid(_parse(_without_hint(file.lines()), dialect, source), source, named)
+    return table._replace(separator=dialect.separator)
+
+
+def _without_hint(lines: Iterator[str]) -> Iterator[str]:
+    yield from ("\n" if _EXCEL_HINT.match(first) else first for first in islice(lines, 1))
+    yield from lines
+
+
+def _parse(lines: Iterable[str], dialect: _Dialect, source: str, strict: bool = True) -> Iterator[Record]:
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE
+    reader = csv.reader(
+        lines, delimiter=dialect.separator, quoting=quoting, skipinitialspace=dialect.spaced, strict=strict
+    )
+    line = 1
+    try:
+        for cells in reader:
+            yield Record(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(f"{source}, line {line:,}") from None
+        raise _BadQuoteError(source, line, unclosed="end of data" in str(error)) from None
+
+
+def _find_dialect(lines: list[str], first_line: str, source: str, named: Collection[str]) -> _Dialect:
+    def fit(dialect: _Dialect) -> tuple[int, float]:
+        """The roles that a header names, and the share of rows that have the usual number of fields."""
+        rows = [record.cells for record in _parse(lines, dialect, source, strict=False) if width(record.cells)]
+        roles, place = known_header(rows, named)
+        if roles and len(rows[place]) == 1 and not place:
+            return 0, 0.0
+        fields, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
+        return roles if roles > 1 else 0, count / len(rows) if fields > 1 else 0.0
+
+    hint = _EXCEL_HINT.match(first_line)
+    candidates = [
+        _Dialect(separator, quoted, spaced=_is_spaced(lines, separator))
+        for separator in (hint[1] if hint and hint[1] != '"' else _SEPARATORS)
+        for quoted in (True, False)
+    ]
+    fits = {dialect: fit(dialect) for dialect in candidates}
+    best = max(fits, key=lambda dialect: (fits[dialect][0], round(fits[dialect][1], 1)))
+    return best if hint or fits[best] > (0, 0.6) else _Dialect(_NO_SEPARATOR)
+
+
+def _is_spaced(lines: list[str], separator: str) -> bool:
+    holding = [line for line in lines if separator in line]
+    return bool(holding) and all(f"{separator} " in line for line in holding)
+
+
+def _has_stray_quotes(file: TextFile, dialect: _Dialect) -> bool:
+    """Whether quotes as syntax fail or swallow rows, while every line is a whole row without them."""
+    source, error = str(file.path), None
+    try:
+        records = _parse(_without_hint(file.lines()), dialect._replace(quoted=True), source)
+        if not any("\n" in cell and dialect.separator in cell for record in records for cell in record.cells):
+            return False
+    except _BadQuoteError as caught:
+        error = caught
+    widths, last_line, has_written_quotes = set[int](), 0, False
+    for line, cells in _parse(_without_hint(file.lines()), dialect._replace(quoted=False), source):
+        is_title = not widths and len(cells) == 1 and dialect.separator != _NO_SEPARATOR
+        if width(cells) and not is_title:
+            widths.add(len(cells))
+            last_line, has_written_quotes = line, has_written_quotes or any(map(_WRITTEN_QUOTES.fullmatch, cells))
+    if error is None or (error.unclosed and error.line == last_line):  # the file may be sound, or merely cut short
+        return len(widths) == 1 and dialect.separator == "\t" and not has_written_quotes
+    return len(widths) == 1

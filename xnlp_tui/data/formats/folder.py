@@ -1,0 +1,47 @@
+"""Rows as a folder: a saved dataset, Parquet shards, or a text file for each row in a folder for each class."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from xnlp_tui.core.errors import XnlpError, counted, listing
+from xnlp_tui.core.events import notice
+from xnlp_tui.core.files import content_suffix, files_in
+from xnlp_tui.core.limits import LONGEST_TEXT
+from xnlp_tui.data.table import Record, Table
+from xnlp_tui.data.text_file import TextFile
+
+_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".npz", ".h5", ".parquet", ".arrow")
+
+
+def read_folder(folder: Path, encoding: str | None) -> Table:
+    files = [path.relative_to(folder) for path in files_in(folder)]
+    if shards := [
+        path for path in files if path.suffix in (".parquet", ".arrow") and not path.name.startswith("cache-")
+    ]:
+        parts = sorted(
+            {
+                str(path.parent / re.sub(r"[\d_.-].*", "", path.name) if len(path.parts) == 1 else path.parent)
+                for path in shards
+            }
+        )
+        if len(parts) > 1:
+            raise XnlpError(f"{folder} holds several splits ({listing(parts)}); give the folder or the file of one")
+        from xnlp_tui.data.formats.arrow import read_arrow
+
+        return read_arrow([folder / path for path in shards])
+    depth = max((len(path.parts) for path in files), default=0)
+    texts = [path for path in files if len(path.parts) == depth]
+    if not texts or depth > 2 or any(content_suffix(path) in _TABLES for path in texts):
+        found = listing(sorted({path.parts[0] for path in files})) or "nothing"
+        raise XnlpError(f"{folder} is a folder, but not one of text files in a folder for each class; it holds {found}")
+    if loose := [str(path) for path in files if len(path.parts) < depth]:
+        notice(f"{folder}: skipped {counted(len(loose), 'file')} outside the classes' folders: {listing(loose)}")
+
+    def records() -> Iterator[Record]:
+        for number, path in enumerate(texts):
+            with TextFile(folder / path, encoding).open() as text:
+                body = text.read(LONGEST_TEXT + 2).removeprefix("\ufeff").removesuffix("\n")
+            yield Record(number, [body, path.parent.name, str(path)])
+
+    return Table(["text", "label", "id"], records(), unit="row")

@@ -1,0 +1,105 @@
+"""Finding the header in a grid of cells, under any titles, and the records below it."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice
+
+from xnlp_tui.core.errors import XnlpError, counted, listing
+from xnlp_tui.core.events import notice
+from xnlp_tui.data.headings import ROLES, plain
+from xnlp_tui.data.table import SAMPLE, Record, Table
+
+_DEEPEST_HEADER = 20
+
+
+def table_of_grid(grid: Iterator[Record], source: str, named: Collection[str]) -> Table:
+    """`named` holds the headings that the user's flags name, in their plain form."""
+    filled = (record for record in grid if width(record.cells))
+    sample = list(islice(filled, SAMPLE))
+    rows = [record.cells for record in sample]
+    titles, has_header = _layout(rows, named)
+    if titles:
+        notice(f"{source}: skipped {counted(titles, 'line')} above the table ({listing([_first(rows[0])])})")
+    records = chain(sample[titles + has_header :], filled)
+    if not has_header:
+        return Table([], _within(records, usual_width(rows[titles:]), [], source))
+    headings = list(rows[titles][: width(rows[titles])])
+    return Table(headings, _within(records, len(headings), headings, source))
+
+
+def width(cells: Sequence[str]) -> int:
+    """Empty cells at the end do not count."""
+    count = len(cells)
+    while count and not cells[count - 1].strip():
+        count -= 1
+    return count
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """The greatest width that is no rare slip. Rows without a label are narrower, however many they are."""
+    counts = Counter(map(width, rows))
+    commonest = max(counts.values(), default=0)
+    return max((size for size, count in counts.items() if 2 * count >= commonest), default=0)
+
+
+def known_header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, int]:
+    """How many roles the likeliest header names, which may be none, and where it is."""
+    roles = [_roles(cells, named) for cells in rows[:_DEEPEST_HEADER]]
+    most = max(roles, default=0)
+    return most, roles.index(most) if most else 0
+
+
+def _roles(cells: Sequence[str], named: Collection[str]) -> int:
+    short = (plain(cell) for cell in cells if len(cell) < 100)
+    return len({ROLES.get(heading, heading) for heading in short if heading in ROLES or heading in named})
+
+
+def _layout(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, bool]:
+    """The number of title rows, and whether a header follows them."""
+    roles, place = known_header(rows, named)
+    if roles > 1 or (roles and _is_lone_heading(rows, place, named)):
+        return place, True
+    titles = 0
+    if usual_width(rows) > 1:
+        while len(rows[titles]) == 1:
+            titles += 1
+    return titles, _is_strange_header(rows[titles:])
+
+
+def _is_lone_heading(rows: Sequence[Sequence[str]], place: int, named: Collection[str]) -> bool:
+    """One known word may as well be data: the label `question`, or the text `message`."""
+    cells = rows[place]
+    column = next(index for index, cell in enumerate(cells) if _roles([cell], named))
+    if any(other != cells and other[column : column + 1] == cells[column : column + 1] for other in rows):
+        return False
+    if width(cells) == 1:
+        return usual_width(rows) == 1 and plain(cells[0]) == "text" if place else True
+    return all(width(above) == 1 for above in rows[:place])
+
+
+def _is_strange_header(rows: Sequence[Sequence[str]]) -> bool:
+    """Unknown headings are short, and stand alone above a column in which nearly every other value recurs."""
+    if len(rows) < 2 or any(len(cell) > 30 or len(cell.split()) > 3 for cell in rows[0]):
+        return False
+    for column, heading in enumerate(rows[0]):
+        counts = Counter(cells[column].strip() for cells in rows[1:] if column < len(cells) and cells[column].strip())
+        if heading.strip() and counts and sum(count == 1 for count in counts.values()) <= counts.total() / 20:
+            return heading.strip() not in counts and not heading.strip().isdigit()
+    return False
+
+
+def _within(records: Iterator[Record], columns: int, headings: list[str], source: str) -> Iterator[Record]:
+    for record in records:
+        if len(record.cells) > columns and (found := width(record.cells)) > columns:
+            raise XnlpError(
+                f"{source}, line {record.line:,} has {found} fields where the table has {columns}; "
+                "put quotes around a text that holds the separator"
+            )
+        if len(headings) > 1 and record.cells[:columns] == headings:
+            notice(f"{source}: skipped the repeated header on line {record.line:,}")
+        else:
+            yield record
+
+
+def _first(cells: Sequence[str]) -> str:
+    return next(cell for cell in cells if cell.strip())

@@ -1,0 +1,1 @@
+"""The training rows and the words behind a prediction."""

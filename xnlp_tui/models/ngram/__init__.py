@@ -1,0 +1,1 @@
+"""The default model: TF-IDF of n-grams under a linear SVM."""

@@ -1,0 +1,1 @@
+"""Watches traffic after deployment, and picks rows to label."""

@@ -1,0 +1,57 @@
+"""Chooses from a list."""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.widgets import Input
+
+from xnlp_tui.render.sheet import Column
+from xnlp_tui.tui.dialogs.prompt import Dialog
+from xnlp_tui.tui.widgets.line_input import LineInput
+from xnlp_tui.tui.widgets.table import Table
+
+Value = TypeVar("Value")
+
+
+class Choice(Dialog, Generic[Value]):
+    BINDINGS = [Binding("slash", "filter", "Filter")]
+
+    def __init__(
+        self, title: str, options: Sequence[tuple[str, Value]], then: Callable[[Value], object], current: object = None
+    ) -> None:
+        super().__init__()
+        self._heading, self._options, self._then, self._current = title, list(options), then, current
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_subtitle = "Enter chooses · / filters · Esc closes"
+            yield Table("choices", empty="Nothing matches.")
+            yield LineInput(placeholder="filter")
+
+    def on_mount(self) -> None:
+        table = self.query_one(Table)
+        table.styles.height, self.query_one(Input).display = min(14, len(self._options) + 1), False
+        self._list("")
+        table.move_to(next((place for place, (_, value) in enumerate(self._options) if value == self._current), 0))
+
+    def action_filter(self) -> None:
+        self.query_one(Input).display = True
+        self.query_one(Input).focus()
+
+    def on_input_changed(self, message: Input.Changed) -> None:
+        self._list(message.value.casefold())
+
+    def on_input_submitted(self) -> None:
+        table = self.query_one(Table)
+        table.action_choose() if len(table.rows) == 1 else table.focus()
+
+    def on_table_chosen(self, message: Table.Chosen) -> None:
+        self.dismiss()
+        self._then(message.row[1])
+
+    def _list(self, wanted: str) -> None:
+        matching = [option for option in self._options if wanted in option[0].casefold()]
+        self.query_one(Table).show([Column(self._heading, lambda option: option[0])], matching)

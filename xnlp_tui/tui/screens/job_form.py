@@ -1,0 +1,118 @@
+"""What was typed into the form for a new job: the request that it makes, and what is wrong with each field."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from xnlp_kernels.metrics import METRICS
+from xnlp_tui.core.errors import EXPECTED, XnlpError, describe
+from xnlp_tui.core.files import check_input
+from xnlp_tui.core.rows import Reading
+from xnlp_tui.data.preview import Preview, preview
+from xnlp_tui.data.text_file import check_encoding
+from xnlp_tui.jobs.request import Request
+from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS, Options, settings_of
+from xnlp_tui.search.hardware import Hardware
+from xnlp_tui.training.recipe import Recipe
+from xnlp_tui.tui.dialogs.prompt import new_file, typed_path
+
+
+class Field(NamedTuple):
+    title: str
+    hint: str = ""
+    parse: Callable[[str], Any] = str
+    choices: tuple[str, ...] = ()  # the first is the default
+
+
+FIELDS = {
+    "train": Field("Training file", "labelled texts or vectors; ^o browses", typed_path),
+    "test": Field("Test file", "optional", typed_path),
+    "dev": Field("Dev file", "optional: a tenth of the training file", typed_path),
+    "text_column": Field("Text column", "found by its heading"),
+    "label_column": Field("Label column", "found by its heading"),
+    "encoding": Field("Encoding", "detected"),
+    "model": Field("Models"),
+    "pretrained": Field("Pretrained", "optional: one more, by its hub name or folder"),
+    "metric": Field("Metric", choices=METRICS),
+    "loss": Field("Loss", choices=LOSSES),
+    "adversary": Field("Adversary", choices=ADVERSARIES),
+    "epsilon": Field("Epsilon", "the adversary's default", float),
+    "word_vectors": Field("Word vectors", "optional: GloVe, word2vec or fastText", typed_path),
+    "epochs": Field("Epochs", "at most 40 for cnn, 8 for lstm", int),
+    "device": Field("Device", "cpu, or cuda"),
+    "seed": Field("Seed", "0", int),
+    "output": Field("Save as", "optional: in xnlp's own folder", typed_path),
+}
+FILES = [name for name, each in FIELDS.items() if each.parse is typed_path and name != "output"]
+
+
+def applicable(models: list[str], adversary: str) -> set[str]:
+    """The fields that these models use."""
+    own = {name for model in models for name in settings_of(model)}
+    spare = {"loss", "adversary", "epsilon", "word_vectors", "epochs"} - own | (
+        set() if set(models) - {"ngram"} else {"device"}
+    )
+    return set(FIELDS) - spare - ({"epsilon"} if adversary == "none" else set())
+
+
+@dataclass
+class Checked:
+    request: Request | None = None  # None while there is any mistake
+    mistakes: dict[str, str] = field(default_factory=dict)
+    preview: Preview | None = None
+
+    @contextmanager
+    def blaming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except EXPECTED as error:
+            self.mistakes[name] = describe(error)
+
+
+def check_form(typed: Mapping[str, str], models: list[str]) -> Checked:
+    checked, values = Checked(), dict[str, Any]()
+    for name in applicable(models, typed["adversary"]) & typed.keys():
+        with checked.blaming(name):
+            if (text := typed[name].strip()) and text not in FIELDS[name].choices[:1]:
+                values[name] = _parsed(name, text, models, typed["adversary"])
+    reading = Reading(values.get("text_column"), values.get("label_column"), None, values.get("encoding"))
+    for name in "train", "test", "dev":
+        with checked.blaming(name):
+            if name == "train" and name in values:
+                checked.preview = preview(values[name], reading)
+            elif name in values and checked.preview:
+                preview(values[name], reading, set(checked.preview.rows.labels.names))
+    is_import = checked.preview is not None and checked.preview.rows.vectors is not None and models == ["ngram"]
+    if not models:
+        checked.mistakes["model"] = "choose at least one"
+    if "train" in values and not checked.mistakes:
+        values.pop("pretrained", None)  # it is among the models
+        output, device = values.pop("output", None), values.pop("device", "cpu")
+        recipe = Recipe.of_flags(model=models, **values)
+        if is_import:
+            recipe = replace(recipe, models=(), options=Options(metric=recipe.options.metric))
+        checked.request = Request(recipe, output, False, Hardware(device))
+    return checked
+
+
+def _parsed(name: str, text: str, models: list[str], adversary: str) -> Any:
+    try:
+        value = FIELDS[name].parse(text)
+    except ValueError:
+        raise XnlpError(f"give a {'whole ' * (FIELDS[name].parse is int)}number") from None
+    if name == "output":
+        new_file(text)
+    elif name in FILES:
+        check_input(value)
+    elif name in ("epsilon", "epochs", "seed"):
+        options = Options(**{name: value}, adversary=adversary if name == "epsilon" else None)
+        options.for_models([model for model in models if model in MODELS])
+    elif name == "pretrained":
+        Options().for_models([value])
+    elif name == "encoding":
+        check_encoding(value)
+    elif name == "device" and not re.fullmatch(r"cpu|cuda(:\d+)?", value):
+        raise XnlpError("choose cpu, cuda or cuda:N")
+    return value

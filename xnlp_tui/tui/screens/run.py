@@ -1,0 +1,193 @@
+"""An open run: its tabs, and the split, view, metric and k that they share."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.widgets import Footer, Static
+
+from xnlp_kernels.metrics import METRICS
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.limits import check_k
+from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.session import Session
+from xnlp_tui.prediction.settings import Search
+from xnlp_tui.render.text import label
+from xnlp_tui.runs.run import Run
+from xnlp_tui.tui import work
+from xnlp_tui.tui.dialogs.choice import Choice
+from xnlp_tui.tui.dialogs.prompt import Prompt
+from xnlp_tui.tui.panes.classes import ClassesPane
+from xnlp_tui.tui.panes.compare import ComparePane
+from xnlp_tui.tui.panes.embeddings import EmbeddingsPane
+from xnlp_tui.tui.panes.hubs import HubsPane
+from xnlp_tui.tui.panes.overview import OverviewPane
+from xnlp_tui.tui.panes.pane import Context, Pane, ShowComparison, ShowPredictions, StartJob
+from xnlp_tui.tui.panes.predictions import PredictionsPane
+from xnlp_tui.tui.panes.review import ReviewPane
+from xnlp_tui.tui.panes.threshold import ThresholdPane
+from xnlp_tui.tui.panes.try_text import TryPane
+from xnlp_tui.tui.screens.page import Page
+from xnlp_tui.tui.widgets.tab_bar import TabBar
+from xnlp_tui.tui.widgets.title_bar import TitleBar
+
+TABS: list[type[Pane]] = [
+    OverviewPane,
+    ClassesPane,
+    PredictionsPane,
+    HubsPane,
+    EmbeddingsPane,
+    TryPane,
+    ComparePane,
+    ThresholdPane,
+    ReviewPane,
+]
+
+_MOST_UNASKED = 25_000  # references that are scored leave-one-out without a request
+_MOST_VERIFIED = 2 << 30  # bytes
+
+
+class RunScreen(Page):
+    BINDINGS = [
+        Binding("s", "split", "Split", tooltip="Change the split"),
+        Binding("v", "view", "View", tooltip="Change the view"),
+        Binding("m", "metric", "Metric", tooltip="Change the metric"),
+        Binding("n", "neighbours", "k", tooltip="Change k, the number of neighbours"),
+        Binding("right_square_bracket", "step(1)", "Next tab", show=False),
+        Binding("left_square_bracket", "step(-1)", "Previous tab", show=False),
+        *(
+            Binding(str(place + 1), f"show_tab({place})", f"Go to {tab.TITLE}", show=False)
+            for place, tab in enumerate(TABS)
+        ),
+    ]
+
+    def __init__(self, run: Run, folder: Path, start_job: StartJob) -> None:
+        super().__init__()
+        self._session, self._folder, self._start_job = Session(run), folder, start_job
+        self._split, self._search = run.splits[-1], Search(metric=run.manifest.metric)
+        self.context: Context | None = None
+        self._panes: dict[int, Pane] = {}  # each is made on its first visit
+        self._came_from: list[int] = []
+
+    def compose(self) -> ComposeResult:
+        yield TitleBar(self._session.run.path.name)
+        yield TabBar([tab.TITLE for tab in TABS], [tab.SHORT_TITLE or tab.TITLE for tab in TABS])
+        yield Container(Static(id="waiting"), id="panes")
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        run = self._session.run
+        self.query_one("#waiting", Static).update(Text("Nothing is scored yet. Press s to choose a split.", "dim"))
+        if run.size <= _MOST_VERIFIED:
+            work.start(self, "Verifying", run.verify, lambda _: None, self._close, quiet=True)
+        if self._split != "train" or len(run.references.rows) <= _MOST_UNASKED:
+            self._score(self._split, self._search)
+
+    async def action_show_tab(self, place: int) -> None:
+        self._came_from.clear()
+        await self._show_tab(place)
+
+    async def action_step(self, step: int) -> None:
+        await self.action_show_tab((self.query_one(TabBar).active + step) % len(TABS))
+
+    async def on_show_predictions(self, message: ShowPredictions) -> None:
+        self._came_from.append(self.query_one(TabBar).active)
+        if isinstance(pane := await self._show_tab(TABS.index(PredictionsPane)), PredictionsPane):
+            pane.select(message.selection)
+
+    async def on_show_comparison(self, message: ShowComparison) -> None:
+        self._came_from.append(self.query_one(TabBar).active)
+        if isinstance(pane := await self._show_tab(TABS.index(ComparePane)), ComparePane):
+            pane.compare_with((message.other, pane.context.search.view))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """The audit does not depend on these settings, and its own keys need the room."""
+        is_setting = action in ("split", "view", "metric", "neighbours")
+        return not (is_setting and self.context and TABS[self.query_one(TabBar).active] is ReviewPane)
+
+    def go_back(self) -> None:
+        pane = self._panes.get(self.query_one(TabBar).active)
+        if pane and pane.step_out():
+            return
+        if self._came_from:
+            self.call_later(self._show_tab, self._came_from.pop())
+        elif not (pane and pane.clear()):
+            super().go_back()
+
+    def action_split(self) -> None:
+        run = self._session.run
+        notes = {"train": "rows, each scored against the others"}
+        options = [(f"{name}: {len(run.split(name).rows):,} {notes.get(name, 'rows')}", name) for name in run.splits]
+
+        def chosen(name: str) -> None:
+            has_view = self._search.view in run.views_of(run.split(name))
+            self._score(name, self._search if has_view else replace(self._search, view=None))
+
+        self.app.push_screen(Choice("Split", options, chosen, self._split))
+
+    def action_view(self) -> None:
+        views = self._session.run.views_of(self._session.run.split(self._split))
+        self._choose("View", "view", views, self._search.view or views[0])
+
+    def action_metric(self) -> None:
+        self._choose("Metric", "metric", list(METRICS), self._search.metric)
+
+    def action_neighbours(self) -> None:
+        def chosen(k: int) -> None:
+            self._score(self._split, replace(self._search, k=k))
+
+        self.app.push_screen(Prompt("Number of neighbours, k", _parse_k, chosen, str(self._search.k)))
+
+    def _choose(self, title: str, setting: str, names: list[str], current: str | None) -> None:
+        def chosen(name: Any) -> None:
+            self._score(self._split, replace(self._search, **{setting: name}))
+
+        self.app.push_screen(Choice(title, [(name, name) for name in names], chosen, current))
+
+    def _score(self, split: str, search: Search) -> None:
+        """The settings change only once their results are here, so a cancelled change leaves all as it was."""
+
+        def scored(results: Results) -> None:
+            self._split, self._search = split, search
+            self.context = Context(
+                self._session, replace(search, view=results.evaluation.view), results, self._folder, self._start_job
+            )
+            figures = results.evaluation
+            note = Text.assemble(f"{split} · ", label(figures.view), f" · {figures.metric} · k = {figures.k}")
+            self.query_one(TitleBar).set_note(note)
+            self.call_later(self._show_tab, self.query_one(TabBar).active)
+
+        work.start(self, "Scoring", lambda: self._session.results(self._session.run.split(split), search), scored)
+
+    async def _show_tab(self, place: int) -> Pane | None:
+        if not work.is_open(self):
+            return None
+        self.query_one(TabBar).active = place
+        if self.context is None:
+            return None
+        with self.app.batch_update():
+            if place not in self._panes:
+                self._panes[place] = TABS[place](self.context)
+                await self.query_one("#panes").mount(self._panes[place])
+                if not work.is_open(self):  # the run turned out to be damaged meanwhile
+                    return None
+            for child in self.query_one("#panes").children:
+                child.display = child is self._panes[place]
+            self._panes[place].visit(self.context)
+        return self._panes[place]
+
+    def _close(self, message: str) -> None:
+        work.complain(self.app, message)
+        while self in self.app.screen_stack:
+            self.app.pop_screen()
+
+
+def _parse_k(text: str) -> int:
+    if not text.strip().isdecimal() or len(text) > 20:
+        raise XnlpError("give a whole number")
+    check_k(int(text))
+    return int(text)
