@@ -7,11 +7,10 @@ from xnlp_tui.api.options import OpeningFlags, ReadingFlags, ask, given_paths
 from xnlp_tui.auditing.decisions import read_decisions, write_copy
 from xnlp_tui.auditing.findings import Finding
 from xnlp_tui.core.events import notice
-from xnlp_tui.core.files import File, optional_path
+from xnlp_tui.core.files import File, check_output, optional_path
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.data.in_memory import Data
 from xnlp_tui.runs.run import Run, is_run_file
-from xnlp_tui.training.recipe import check_output
 from xnlp_tui.training.run_cache import find_run
 
 

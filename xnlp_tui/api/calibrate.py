@@ -6,11 +6,10 @@ from typing import Unpack
 from xnlp_tui.api.options import SearchFlags, ask, given_paths
 from xnlp_tui.calibration import certification as calibration
 from xnlp_tui.core.documents import write_document
-from xnlp_tui.core.files import File
+from xnlp_tui.core.files import File, check_output
 from xnlp_tui.data.in_memory import Data
 from xnlp_tui.prediction.policy import Policy
 from xnlp_tui.runs.run import Run
-from xnlp_tui.training.recipe import check_output
 
 
 def calibrate(

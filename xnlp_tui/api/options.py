@@ -29,6 +29,9 @@ class ReadingFlags(TypedDict, total=False):
     label_column: str | None
     predicted_column: str | None
     encoding: str | None
+    id_column: str | None
+    confidence_column: str | None
+    label_separator: str | None
 
 
 class OpeningFlags(ReadingFlags, total=False):

@@ -12,10 +12,9 @@ import msgspec
 from xnlp_tui.auditing.findings import Finding
 from xnlp_tui.core.documents import read_users_document, write_document
 from xnlp_tui.core.errors import XnlpError, counted, listing
-from xnlp_tui.core.files import check_input, file_hash
+from xnlp_tui.core.files import check_input, check_output, file_hash
 from xnlp_tui.data.corrected_copy import Changes, write_corrected
 from xnlp_tui.runs.run import Run
-from xnlp_tui.training.recipe import check_output
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,9 @@ reading = together(
     click.option("--text-column", metavar="COLUMN", help="The texts' heading, or position from 1."),
     click.option("--label-column", metavar="COLUMN", help="The labels' heading, or position from 1."),
     click.option("--predicted-column", metavar="COLUMN", help="Your own classifier's predictions."),
+    click.option("--confidence-column", metavar="COLUMN", help="How sure it is of each: higher is surer."),
+    click.option("--id-column", metavar="COLUMN", help="Names each row in the output."),
+    click.option("--label-separator", metavar="TEXT", help="Splits a cell that holds several labels."),
     click.option("--encoding", metavar="NAME", help="The files' encoding.  [default: detected]"),
 )
 

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -107,3 +108,16 @@ def check_file(path: Path) -> None:
         raise XnlpError(f"{path} does not exist")
     if not path.is_file():
         raise XnlpError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a file")
+
+
+def check_output(output: Path, force: bool, inputs: list[Path]) -> None:
+    if output.exists():
+        if not output.is_file():
+            raise XnlpError(f"{output} is {'a folder' if output.is_dir() else 'no plain file'}; give a file's name")
+        if any(map(output.samefile, inputs)):
+            raise XnlpError(f"{output} is one of the inputs; choose another name")
+        if not force:
+            raise XnlpError(f"{output} already exists; choose another name, or replace it with --force")
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise XnlpError(f"{output} cannot be written, since {folder} is not a writable folder")

@@ -1,15 +1,20 @@
 """A column of labels: each distinct name once, and a code for each row."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from xnlp_kernels.arrays import Bool, Int64
 
 MISSING = -1
+
+Value = str | list[str] | None
 
 
 def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
@@ -43,11 +48,23 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Int64 | Bool | slice) -> "Labels":
-        return Labels(self.names, self.codes[rows])
+    def __getitem__(self, rows: Int64 | Bool | slice) -> Self:
+        return self.with_codes(self.codes[rows])
+
+    def with_codes(self, codes: Int64) -> Self:
+        return type(self)(self.names, codes)
 
     def name(self, row: int) -> str | None:
+        """As people read it."""
         return None if self.codes[row] == MISSING else self.names[self.codes[row]]
+
+    def value(self, row: int) -> Value:
+        """As JSON gives it."""
+        return self.name(row)
+
+    @property
+    def classes(self) -> Sequence[str]:
+        return self.names
 
     @property
     def present(self) -> Bool:
@@ -56,16 +73,62 @@ class Labels:
     def counts(self) -> Int64:
         return np.bincount(self.codes[self.present], minlength=len(self.names))
 
-    def among(self, names: Sequence[str]) -> "Labels":
+    def among(self, names: Sequence[str]) -> Self:
         """The same labels, coded by other names. One that is not among them becomes missing."""
         position = {name: code for code, name in enumerate(names)}
         recoded = np.array([*(position.get(name, MISSING) for name in self.names), MISSING])
-        return Labels(names, recoded[self.codes])
+        return type(self)(names, recoded[self.codes])
 
-    def compact(self) -> "Labels":
+    def compact(self) -> Self:
         """Only the names in use, in natural order."""
         used = (name for name, count in zip(self.names, self.counts(), strict=True) if count)
         return self.among(sorted(used, key=natural_order))
+
+
+class LabelSets(Labels):
+    """Several labels on a row, or none. A set's name is its JSON list, so rows with equal codes have equal sets.
+
+    Whatever only asks if a prediction is right therefore works on these as it does on single labels.
+    """
+
+    @staticmethod
+    def of_lists(rows: Iterable[Iterable[str] | None]) -> "LabelSets":
+        """None is an unlabelled row. An empty list is a row that has no labels."""
+
+        def name(labels: Iterable[str]) -> str:
+            spellings = {unicodedata.normalize("NFC", label.strip()) for label in labels} - {""}
+            return json.dumps(sorted(spellings, key=natural_order))
+
+        named = Labels.of("" if labels is None else name(labels) for labels in rows)
+        return LabelSets(named.names, named.codes)
+
+    @staticmethod
+    def of_matrix(matrix: Bool, classes: Sequence[str]) -> "LabelSets":
+        _, firsts, places = np.unique(np.packbits(matrix, axis=1), axis=0, return_index=True, return_inverse=True)
+        return LabelSets.of_lists([classes[at] for at in np.flatnonzero(matrix[row])] for row in firsts)[places.ravel()]
+
+    def name(self, row: int) -> str | None:
+        return None if (labels := self.value(row)) is None else ", ".join(labels) or "(none)"
+
+    def value(self, row: int) -> list[str] | None:
+        return None if self.codes[row] == MISSING else list(json.loads(self.names[self.codes[row]]))
+
+    @cached_property
+    def members(self) -> list[list[str]]:
+        """The labels of each of `names`."""
+        return list(map(json.loads, self.names))
+
+    @cached_property
+    def classes(self) -> Sequence[str]:
+        return sorted({label for labels in self.members for label in labels}, key=natural_order)
+
+    def matrix(self, classes: Sequence[str]) -> Bool:
+        """(rows, classes): which labels each row has. An unlabelled row has none."""
+        column = {label: place for place, label in enumerate(classes)}
+        by_set = np.zeros((len(self.names) + 1, len(classes)), np.bool_)  # MISSING takes the last
+        for code, labels in enumerate(self.members):
+            by_set[code, [column[label] for label in labels if label in column]] = True
+        return by_set[self.codes]
 
 
 def united(*names: Sequence[str]) -> list[str]:

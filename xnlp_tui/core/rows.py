@@ -1,6 +1,6 @@
 """What a user's file holds, whatever its format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
@@ -20,6 +20,9 @@ class Reading:
     label_column: str | None = None
     predicted_column: str | None = None
     encoding: str | None = None
+    id_column: str | None = None
+    confidence_column: str | None = None
+    label_separator: str | None = None
 
 
 class Probabilities(NamedTuple):
@@ -37,6 +40,9 @@ class Rows:
     ids: Sequence[str] | None = None  # each as JSON, so that 7 and "7" come back as they were given
     vectors: Float32 | None = field(default=None, repr=False)
     probabilities: Probabilities | None = None
+    confidence: Float64 | None = None  # the user's own, of which only the order counts; NaN where a cell is empty
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # those with no role, by heading; cells as JSON
+    notes: Sequence[str] = ()  # what the user should know about how they were read
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -54,6 +60,9 @@ class Rows:
             some(self.ids),
             None if self.vectors is None else taken(self.vectors, places),
             self.probabilities and self.probabilities._replace(values=self.probabilities.values[places]),
+            None if self.confidence is None else self.confidence[places],
+            {heading: [cells[place] for place in places] for heading, cells in self.columns.items()},
+            self.notes,
         )
 
 
@@ -90,4 +99,4 @@ def joined(batches: Iterator[Rows]) -> Rows:
 
 def joined_labels(parts: Sequence[Labels]) -> Labels:
     names = united(*(part.names for part in parts))
-    return Labels(names, np.concatenate([part.among(names).codes for part in parts])).compact()
+    return type(parts[0])(names, np.concatenate([part.among(names).codes for part in parts])).compact()

@@ -38,7 +38,10 @@ class Session:
         self._scorer: RunScorer | None = None
 
     def read(self, path: Path, reading: Reading) -> Rows:
-        return read_rows(path, reading, set(self.run.classes))
+        rows = read_rows(path, reading, set(self.run.classes))
+        for text in rows.notes:
+            notice(text)
+        return rows
 
     def queries(self, path: Path, reading: Reading) -> Split:
         """A file of queries, encoded by every view."""

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
-from xnlp_kernels.arrays import Float32
+from xnlp_kernels.arrays import Bool, Float32, Float64, Int64
 from xnlp_tui.core.events import Epoch
 from xnlp_tui.core.labels import Labels
+from xnlp_tui.core.tokens import Span
 
 Weights = Mapping[str, NDArray[Any] | Sequence[str]]
 
@@ -20,6 +21,21 @@ class Examples(NamedTuple):
 class Encoded(NamedTuple):
     vectors: Float32
     logits: Float32 | None  # (texts, classes), where the model has a classifier
+    logit_classes: Int64 | None = None  # among very many classes, `logits` holds each text's highest; these say whose
+
+
+class Contrast(NamedTuple):
+    """The margin that words are weighed by. Classes are columns of the logits."""
+
+    predicted: int | None  # None where the model has no logit for it
+    rival: int | None  # None too for one label's own logit, where a text may have several
+    direction: Float32 | None  # the nearest ally's vector less the nearest rival's, for a model without those logits
+
+
+class Words(NamedTuple):
+    spans: list[Span]
+    importance: Float64  # each word's share of the margin; negative where it speaks for the rival
+    known: Bool
 
 
 class Model(Protocol):

@@ -53,7 +53,7 @@ class TrustCell:
             "cnn", self.metric, self.seed, self.loss, word_vectors=vectors, epochs=4 if setup.quick else None
         )
         model, curve = fit(asked.for_models(["cnn"])[0], train, dev, checkpoint, setup.device)
-        references, (queries, logits) = model.encode(train.texts).vectors, model.encode(test.texts)
+        references, (queries, logits, _) = model.encode(train.texts).vectors, model.encode(test.texts)
         evaluations = {}
         for metric in METRICS if self.loss == "ce" else [self.metric]:
             scorer = Scorer(Vectors.checked(references, "train"), train.labels.codes, metric)

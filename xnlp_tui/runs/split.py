@@ -78,8 +78,8 @@ class Split:
         return {
             "source": [rows.source],
             "rows": rows.numbers,
-            "labels": vars(rows.labels),
-            "predicted": vars(rows.predicted),
+            "labels": {"names": rows.labels.names, "codes": rows.labels.codes},
+            "predicted": {"names": rows.predicted.names, "codes": rows.predicted.codes},
             "texts": rows.texts,
             "ids": rows.ids,
             "probabilities": rows.probabilities and rows.probabilities._asdict(),

@@ -77,6 +77,8 @@ def _read_splits(recipe: Recipe) -> dict[str, Rows]:
     check_classes(train.labels, train.source)
     files = {"dev": recipe.dev, "test": recipe.test}
     splits = {name: read_rows(path, recipe.reading, set(train.labels.names)) for name, path in files.items() if path}
+    for text in (text for rows in (train, *splits.values()) for text in rows.notes):
+        notice(text)
     for rows in (train, *splits.values()) if recipe.models else ():
         texts_of(rows)
     if recipe.models and recipe.dev is None:
@@ -100,7 +102,10 @@ def _train(recipe: Recipe, options: Options, rows: dict[str, Rows], device: str)
     dev = rows["dev"].take(np.flatnonzero(rows["dev"].labels.present)) if "dev" in rows else train.take(np.arange(0))
     examples, checks = (Examples(texts_of(some), some.labels.among(train.labels.names)) for some in (train, dev))
     model, references, curve, own_classes = fit_model(options, examples, checks, recipe.checkpoint(options), device)
-    splits = {name: Embedded(*references) if name == "train" else embedded(rows[name], model) for name in rows}
+    splits = {
+        name: Embedded(references.vectors, references.logits) if name == "train" else embedded(rows[name], model)
+        for name in rows
+    }
     name = f"./{options.model}" if options.model in (YOURS, IMPORTED) else options.model  # a folder may be called so
     return _Built(View(name, references.vectors.shape[1], options, curve, own_classes), model.weights(), splits)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from xnlp_tui.core.documents import fingerprint
 from xnlp_tui.core.errors import XnlpError
-from xnlp_tui.core.files import File, check_file, check_input, file_hash, optional_path
+from xnlp_tui.core.files import File, check_file, check_input, check_output, file_hash, optional_path
 from xnlp_tui.core.home import home
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.core.version import VERSION
@@ -82,19 +82,6 @@ class Recipe:
 
     def _fingerprint(self, roles: list[str], *settings: object) -> str:
         return fingerprint(VERSION, {role: self.inputs[role].sha256 for role in roles}, self.reading, *settings)
-
-
-def check_output(output: Path, force: bool, inputs: list[Path]) -> None:
-    if output.exists():
-        if not output.is_file():
-            raise XnlpError(f"{output} is {'a folder' if output.is_dir() else 'no plain file'}; give a file's name")
-        if any(map(output.samefile, inputs)):
-            raise XnlpError(f"{output} is one of the inputs; choose another name")
-        if not force:
-            raise XnlpError(f"{output} already exists; choose another name, or replace it with --force")
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-        raise XnlpError(f"{output} cannot be written, since {folder} is not a writable folder")
 
 
 def _anywhere(view: Options) -> Options:

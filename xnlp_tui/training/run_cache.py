@@ -6,12 +6,12 @@ from pathlib import Path
 from xnlp_store.reader import is_hdf5
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import notice
-from xnlp_tui.core.files import check_input
+from xnlp_tui.core.files import check_input, check_output
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.data.reader import STANDARD_INPUT, holds_vectors
 from xnlp_tui.runs.run import Run
 from xnlp_tui.search.hardware import LOCAL, Hardware
-from xnlp_tui.training.recipe import Recipe, check_output
+from xnlp_tui.training.recipe import Recipe
 
 
 def make_run(recipe: Recipe, output: Path | None = None, force: bool = False, hardware: Hardware = LOCAL) -> Run:

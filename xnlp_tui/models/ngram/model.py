@@ -47,7 +47,7 @@ class NgramModel:
                     self.project(sparse.hstack([self.features[kind].transform(some) for kind in KINDS], "csr"))
                 )
                 advance(len(some))
-        return Encoded(*map(np.concatenate, zip(*parts, strict=True)))
+        return Encoded(*map(np.concatenate, zip(*(part[:2] for part in parts), strict=True)))
 
     def project(self, matrix: Sparse) -> Encoded:
         scores = matrix @ self.coefficients + self.intercepts

@@ -12,8 +12,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from xnlp_tui.core.errors import EXPECTED, XnlpError, describe
+from xnlp_tui.core.files import check_output
 from xnlp_tui.render.text import inert
-from xnlp_tui.training.recipe import check_output
 from xnlp_tui.tui.widgets.line_input import LineInput
 
 Value = TypeVar("Value")
