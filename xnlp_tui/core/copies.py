@@ -15,8 +15,8 @@ _ASCII_FILLER = bytes(code for code in range(128) if _FILLER.match(chr(code)))
 
 
 def bare(text: str) -> bytes:
-    """A text without its letter case, spacing and punctuation. One that has nothing else keeps the last: :) is not :(."""
-    if text.isascii() and (kept := text.encode().lower().translate(None, _ASCII_FILLER)):  # the same, 20 times as fast
+    """A text without its letter case, spacing and punctuation. Punctuation alone stays, so :) is not :(."""
+    if text.isascii() and (kept := text.encode().lower().translate(None, _ASCII_FILLER)):  # the same, but faster
         return kept
     folded = unicodedata.normalize("NFKC", text).casefold()
     return (str(_FILLER.sub("", folded)) or "".join(folded.split())).encode(errors="surrogatepass")
