@@ -3,15 +3,36 @@
 import math
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float64
 from xnlp_tui.core.tokens import TokenWeights
-from xnlp_tui.evaluation.figures import Agreement, Deletion
 
 DELETED_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """The mean fall in the predicted class's probability when a fifth of the tokens go, by how they are picked."""
+
+    attention: float
+    importance: float
+    random: float
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Mean correlations, within a text, of attention with gradient importance."""
+
+    texts: int
+    undefined: int
+    pearson: float | None
+    kendall: float | None
+    pearson_total: float | None  # with attention not held constant
+    deletion: Deletion
 
 
 @runtime_checkable

@@ -1,16 +1,16 @@
-"""The models by name, and the settings that each takes. Importing this loads nothing heavy."""
+"""The settings of a training, checked against what each model takes. Importing this loads nothing heavy."""
 
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
 
 from xnlp_kernels.metrics import METRICS
 from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.models.registry import BUILT_IN, kind_of
 
-MODELS = ("ngram", "cnn", "lstm")
+MODELS = tuple(BUILT_IN)
 LOSSES = ("ce", "triplet")
 DEFAULT_EPSILONS = {
     "word-advt": 1.0,
@@ -23,12 +23,6 @@ DEFAULT_EPSILONS = {
 ADVERSARIES = ("none", *DEFAULT_EPSILONS)
 
 _HUB_NAME = re.compile(r"\w[\w.]*[-/][\w./-]*\w")
-
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "ngram": {},
-    "cnn": {"loss": "ce", "word_vectors": None, "epochs": 40},
-    "lstm": {"adversary": "none", "epsilon": None, "word_vectors": None, "epochs": 8},
-}
 
 
 @dataclass(frozen=True)
@@ -50,7 +44,7 @@ class Options:
         return [self._for(model) for model in dict.fromkeys(models)]
 
     def _for(self, model: str) -> "Options":
-        own = {name: getattr(self, name) or default for name, default in _DEFAULTS.get(model, {}).items()}
+        own = {name: getattr(self, name) or default for name, default in kind_of(model).settings.items()}
         options = replace(Options(model, self.metric, self.seed), **own)
         if options.adversary in DEFAULT_EPSILONS and options.epsilon is None:
             return replace(options, epsilon=DEFAULT_EPSILONS[options.adversary])
@@ -71,7 +65,7 @@ class Options:
             if value not in known:
                 raise XnlpError(f"there is no {noun} {value!r}; choose from {listing(known, len(known))}")
         for name in (field.name for field in fields(self) if field.default is None):
-            takers = [model for model, defaults in _DEFAULTS.items() if name in defaults]
+            takers = [model for model in MODELS if name in settings_of(model)]
             if getattr(self, name) is not None and not set(takers) & set(models):
                 flag = "--" + name.replace("_", "-")
                 raise XnlpError(f"{flag} is a setting of {' and '.join(takers)}; add --model {takers[0]} or drop it")
@@ -87,4 +81,4 @@ class Options:
 
 def settings_of(model: str) -> list[str]:
     """Beyond the metric and the seed, which every model has."""
-    return list(_DEFAULTS.get(model, ()))
+    return list(kind_of(model).settings)

@@ -1,7 +1,9 @@
 """What the rest of xnlp needs of a model."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
@@ -9,6 +11,9 @@ from xnlp_kernels.arrays import Bool, Float32, Float64, Int64
 from xnlp_tui.core.events import Epoch
 from xnlp_tui.core.labels import Labels
 from xnlp_tui.core.tokens import Span
+
+if TYPE_CHECKING:
+    from xnlp_tui.models.options import Options
 
 Weights = Mapping[str, NDArray[Any] | Sequence[str]]
 
@@ -46,11 +51,30 @@ class Model(Protocol):
         """Plain arrays, from which the model can be made again."""
 
 
-class Fitted(NamedTuple):
+@dataclass(frozen=True)
+class Fitted:
     model: Model
     references: Encoded  # the training texts
     curve: list[Epoch]
     own_classes: list[str] | None = None  # the columns of the logits, where the classifier came ready trained
+    is_supervised: bool = True  # whether labels shaped its vectors, here or wherever it was trained
+    notes: Sequence[str] = ()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.model, self.references, self.curve, self.own_classes))
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of model. It is declared beside its code, and loads its libraries only in `fit` and `load`."""
+
+    name: str
+    fit: Callable[["Options", Examples, Examples, Path, str], Fitted]  # options, examples, dev, checkpoint, device
+    load: Callable[[dict[str, Any], str, bool], Model]  # weights, device, whether the embedding cache may be used
+    is_supervised: bool  # whatever it is fitted on; `Fitted` says if a pretrained model is
+    is_multi_label: bool  # whether it also takes rows with several labels
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the fields of `Options` that it reads, with defaults
+    identity: Callable[[str], str] = lambda name: ""  # what, beyond the data and the options, decides its weights
 
 
 def best_epoch(curve: Sequence[Epoch]) -> int:

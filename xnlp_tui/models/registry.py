@@ -1,36 +1,42 @@
-"""Fits and loads any model by name. Each one's libraries load only when it is used."""
+"""Fits and loads any model by name. Importing this loads nothing heavy."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from xnlp_tui.models.options import MODELS, Options
-from xnlp_tui.models.protocol import Examples, Fitted, Model
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.labels import LabelSets
+from xnlp_tui.models.neural.kind import CNN, LSTM
+from xnlp_tui.models.ngram.kind import NGRAM
+from xnlp_tui.models.pretrained.kind import PRETRAINED
+from xnlp_tui.models.protocol import Examples, Fitted, Kind, Model
 
+if TYPE_CHECKING:
+    from xnlp_tui.models.options import Options
 
-def fit_model(options: Options, examples: Examples, dev: Examples, checkpoint: Path, device: str) -> Fitted:
-    if options.model == "ngram":
-        from xnlp_tui.models.ngram import model as ngram
-
-        return ngram.fit(examples, options.seed)
-    if options.model not in MODELS:
-        from xnlp_tui.models.pretrained import model as pretrained
-
-        return pretrained.fit(options.model, examples, device)
-    from xnlp_tui.models.neural import model as neural
-
-    model, curve = neural.fit(options, examples, dev, checkpoint, device)
-    return Fitted(model, model.encode(examples.texts), curve)
+BUILT_IN = {kind.name: kind for kind in (NGRAM, CNN, LSTM)}
 
 
-def load_model(kind: str, weights: dict[str, Any], device: str) -> Model:
-    if kind == "ngram":
-        from xnlp_tui.models.ngram import model as ngram
+def kind_of(model: str) -> Kind:
+    return BUILT_IN.get(model, PRETRAINED)
 
-        return ngram.load(weights)
-    if kind not in MODELS:
-        from xnlp_tui.models.pretrained import model as pretrained
 
-        return pretrained.load(weights, device)
-    from xnlp_tui.models.neural import model as neural
+def check_labels(model: str, examples: Examples) -> None:
+    if isinstance(examples.labels, LabelSets) and not kind_of(model).is_multi_label:
+        raise XnlpError(
+            f"{model} learns one label a text, but these rows have several; use ngram or a pretrained model"
+        )
 
-    return neural.load(kind, weights, device)
+
+def fit_model(options: "Options", examples: Examples, dev: Examples, checkpoint: Path, device: str) -> Fitted:
+    check_labels(options.model, examples)
+    return kind_of(options.model).fit(options, examples, dev, checkpoint, device)
+
+
+def load_model(kind: str, weights: dict[str, Any], device: str, cache: bool = False) -> Model:
+    """Without `cache`, the model is wholly in memory: it never touches the disk, and threads and forks may share it."""
+    return kind_of(kind).load(weights, device, cache)
+
+
+def model_identity(name: str) -> str:
+    """A hub model's current revision, or a hash of a folder's model. Empty for a built-in model."""
+    return kind_of(name).identity(name)

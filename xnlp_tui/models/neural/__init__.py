@@ -1,1 +1,1 @@
-"""The two papers' networks, and the one loop that trains them. Only this package imports torch."""
+"""The two papers' networks, and the one loop that trains them."""

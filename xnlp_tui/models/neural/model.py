@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +33,13 @@ class NeuralModel:
         self.network, self._vocabulary = network, vocabulary
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        # A float32 product rounds differently in batches of different sizes. In float64, that is lost in the last cast.
         with progress("Encoding", len(texts)) as advance:
-            return copy.deepcopy(self.network).double().read(self.numbered(texts), advance)
+            return self._exact.read(self.numbered(texts), advance)
+
+    @cached_property
+    def _exact(self) -> Network:
+        """The trained network in float64, where the rounding that differs with a batch's size is lost in the cast."""
+        return copy.deepcopy(self.network).double().eval().requires_grad_(False)
 
     def weights(self) -> Weights:
         arrays = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}

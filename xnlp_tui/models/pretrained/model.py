@@ -22,9 +22,9 @@ _INVERSE_PENALTY = 20.0
 
 
 class PretrainedModel:
-    def __init__(self, source: Source, own_labels: int, device: str) -> None:
+    def __init__(self, source: Source, own_labels: int, device: str, cache: bool) -> None:
         self._source, self._own_labels, self._device = source, own_labels, device
-        self._memory = Memory(source.revision if source.is_folder else " ".join(source))
+        self._memory = Memory(source.revision if source.is_folder else " ".join(source)) if cache else None
         self.head: Float64 | None = None  # (dimensions + 1, classes), with the intercepts last
 
     def encode(self, texts: Sequence[str]) -> Encoded:
@@ -38,7 +38,7 @@ class PretrainedModel:
     def outputs(self, texts: Sequence[str]) -> Float32:
         openings = [text[:_READ].encode(errors="replace").decode() for text in texts]  # tokenizers refuse surrogates
         distinct = list(dict.fromkeys(openings))
-        known = self._memory.recall(distinct)
+        known = self._memory.recall(distinct) if self._memory else {}
         waiting = sorted((text for text in distinct if text not in known), key=len)
         is_worth_keeping = len(waiting) >= _FEWEST_KEPT
         with progress("Encoding", len(waiting)) as advance:
@@ -47,7 +47,7 @@ class PretrainedModel:
                 batch, waiting[-size:] = waiting[-size:], []
                 outputs = self._network(batch)
                 known.update(zip(batch, outputs, strict=True))
-                if is_worth_keeping:
+                if self._memory and is_worth_keeping:
                     self._memory.keep(batch, outputs)
                 advance(len(batch))
         return np.stack([known[text] for text in openings])
@@ -68,15 +68,15 @@ def fit(name: str, examples: Examples, device: str) -> Fitted:
     source = find_source(name)
     own = source.own_labels()
     classes = own and _as_classes(own, examples.labels.names, name)
-    model = PretrainedModel(source, len(own or ()), device)
+    model = PretrainedModel(source, len(own or ()), device, cache=True)
     outputs = model.outputs(examples.texts)
     if own is None:
         model.head = _fit_head(outputs, examples)
-    return Fitted(model, model.classified(outputs), [], classes)
+    return Fitted(model, model.classified(outputs), [], classes, is_supervised=own is not None)
 
 
-def load(weights: dict[str, Any], device: str) -> PretrainedModel:
-    model = PretrainedModel(Source(*weights["source"]), int(weights.get("own_labels", [0])[0]), device)
+def load(weights: dict[str, Any], device: str, cache: bool) -> PretrainedModel:
+    model = PretrainedModel(Source(*weights["source"]), int(weights.get("own_labels", [0])[0]), device, cache)
     model.head = weights.get("head")
     return model
 

@@ -1,0 +1,24 @@
+"""Declares `ngram` to the registry."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from xnlp_tui.models.protocol import Examples, Fitted, Kind, Model
+
+if TYPE_CHECKING:
+    from xnlp_tui.models.options import Options
+
+
+def _fit(options: "Options", examples: Examples, dev: Examples, checkpoint: Path, device: str) -> Fitted:
+    from xnlp_tui.models.ngram.model import fit
+
+    return fit(examples, options.seed)
+
+
+def _load(weights: dict[str, Any], device: str, cache: bool) -> Model:
+    from xnlp_tui.models.ngram.model import load
+
+    return load(weights)
+
+
+NGRAM = Kind("ngram", _fit, _load, is_supervised=True, is_multi_label=True)

@@ -1,0 +1,30 @@
+"""Declares pretrained models to the registry. Any name that is not built in is one."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from xnlp_tui.models.protocol import Examples, Fitted, Kind, Model
+
+if TYPE_CHECKING:
+    from xnlp_tui.models.options import Options
+
+
+def _fit(options: "Options", examples: Examples, dev: Examples, checkpoint: Path, device: str) -> Fitted:
+    from xnlp_tui.models.pretrained.model import fit
+
+    return fit(options.model, examples, device)
+
+
+def _load(weights: dict[str, Any], device: str, cache: bool) -> Model:
+    from xnlp_tui.models.pretrained.model import load
+
+    return load(weights, device, cache)
+
+
+def _identity(name: str) -> str:
+    from xnlp_tui.models.pretrained.source import find_source
+
+    return find_source(name).revision
+
+
+PRETRAINED = Kind("pretrained", _fit, _load, is_supervised=False, is_multi_label=True, identity=_identity)
