@@ -1,73 +1,112 @@
 """Files appear whole or not at all, whatever interrupts their writer."""
 
-import fcntl
+import errno
 import os
-import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from xnlp_store.locks import Lock, locked, open_lock, take
+
 _PREFIX, _SUFFIX = ".xnlp-", ".partial"
+_UNLOCKED = b"unlocked"  # in the claim of a writer that could not lock it, which only its age shows to be dead
+_LONGEST_WRITE = 7 * 24 * 3600  # seconds
+
+
+class OutputExistsError(FileExistsError):
+    """A write that may not overwrite found a file in its place."""
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary file to write in place. It becomes `path` only if the block ends without an error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    sweep(path.parent)
-    with _claimed(path.parent) as (temporary, descriptor):
+def replacing(path: Path, overwrite: bool = True, *, durable: bool = True) -> Iterator[Path]:
+    """Yields a temporary file to write in place. It becomes `path` only if the block ends without an error.
+
+    A file that is not `durable` is written sooner, and may be damaged by a power cut.
+    """
+    with _claimed(path.parent) as temporary:
         try:
+            temporary.touch()
             yield temporary
-            os.fsync(descriptor)
-            temporary.replace(path)
+            if durable:
+                _flush(temporary, os.O_WRONLY)
+            if overwrite:
+                temporary.replace(path)
+            else:
+                _place_if_free(temporary, path)
         except OSError as error:  # a failed write names no file, or one that the user never heard of
             if error.filename in (None, str(temporary)):
                 error.filename = str(path)
             raise
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    if durable:
+        with suppress(OSError):  # some shares cannot flush a folder, and the file is in place
+            _flush(path.parent, os.O_RDONLY)
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
+def write_text(path: Path, text: str, overwrite: bool = True) -> None:
+    with replacing(path, overwrite) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A folder for the length of the block. If the process is killed, a later sweep removes it."""
-    parent.mkdir(parents=True, exist_ok=True)
-    sweep(parent)
-    with _claimed(parent) as (claim, _):
-        claim.with_suffix("").mkdir()
-        try:
-            yield claim.with_suffix("")
-        finally:
-            shutil.rmtree(claim.with_suffix(""))
+    with _claimed(parent) as folder:
+        folder.mkdir()
+        yield folder
 
 
 def sweep(folder: Path) -> None:
-    """Remove what killed writers left. A live writer holds a lock on its file, which the system drops at its death."""
-    for leftover in folder.glob(f"{_PREFIX}*{_SUFFIX}"):
-        with suppress(OSError), leftover.open("r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(leftover.with_suffix(""), ignore_errors=True)  # a scratch folder, if it claimed one
-            leftover.unlink()
+    """Remove what killed writers left. A live writer holds a lock on its claim, which the system drops at its death."""
+    for claim in folder.glob(f"{_PREFIX}*{_SUFFIX}"):
+        with suppress(OSError), claim.open("r+b") as file:
+            if (lock := take(file)) is Lock.BUSY:
+                continue
+            is_dead = lock is Lock.HELD and file.read(len(_UNLOCKED)) != _UNLOCKED
+            if is_dead or time.time() - claim.stat().st_mtime > _LONGEST_WRITE:
+                _release(claim)
 
 
 @contextmanager
-def _claimed(folder: Path) -> Iterator[tuple[Path, int]]:
+def _claimed(folder: Path) -> Iterator[Path]:
+    """A free name. The lock is on a file beside it, since SMB lets no other descriptor write to a locked file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    sweep(folder)
     while True:
-        temporary = folder / f"{_PREFIX}{secrets.token_hex(8)}{_SUFFIX}"
-        with temporary.open("xb") as file:
+        claim = folder / f"{_PREFIX}{os.urandom(8).hex()}{_SUFFIX}"
+        with open_lock(claim) as file:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX)
-                if temporary.exists():  # else another process swept it in the instant before the lock
-                    yield temporary, file.fileno()
+                if take(file, wait=True) is not Lock.HELD:
+                    file.write(_UNLOCKED)
+                if claim.exists():  # else another process swept it in the instant before the lock
+                    yield claim.with_suffix("")
                     return
             finally:
-                temporary.unlink(missing_ok=True)
+                _release(claim)
+
+
+def _release(claim: Path) -> None:
+    if (claimed := claim.with_suffix("")).is_dir():
+        shutil.rmtree(claimed, ignore_errors=True)
+    else:
+        claimed.unlink(missing_ok=True)
+    claim.unlink(missing_ok=True)
+
+
+def _place_if_free(temporary: Path, path: Path) -> None:
+    with suppress(OSError):  # the name is taken, or the file system has no hard links
+        os.link(temporary, path)
+        return
+    with locked(path):
+        if os.path.lexists(path):
+            raise OutputExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
+        temporary.replace(path)
+
+
+def _flush(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

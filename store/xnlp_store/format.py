@@ -7,7 +7,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-VERSION = 1
+VERSION = 1  # of a kind of file that states no other
 ALIGNMENT = 64
 BLOCK = 4 << 20  # bytes written or checked at a time
 PREAMBLE = 512  # HDF5's user block: bytes that the library leaves to us
@@ -21,7 +21,11 @@ class StoreError(Exception):
     """A file was refused. The message continues a sentence that starts with its path."""
 
 
-def preamble(kind: str, blocks: Iterable[bytes]) -> bytes:
+class NewerFormatError(StoreError):
+    """A later xnlp wrote the file."""
+
+
+def preamble(kind: str, blocks: Iterable[bytes | memoryview]) -> bytes:
     """The first bytes that a whole file has: its kind, and the checksum of all the others."""
     checksum = hashlib.sha256()
     for block in blocks:

@@ -3,10 +3,11 @@
 import io
 import mmap
 import operator
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,17 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from xnlp_store.format import BLOCK, HDF5_SIGNATURE, PREAMBLE, VERSION, StoreError, Strings, Tree, preamble
+from xnlp_store.format import (
+    BLOCK,
+    HDF5_SIGNATURE,
+    PREAMBLE,
+    VERSION,
+    NewerFormatError,
+    StoreError,
+    Strings,
+    Tree,
+    preamble,
+)
 
 _DEEPEST = 8
 
@@ -26,6 +37,7 @@ class Stored:
     kind: str
     tree: Tree
     contents: mmap.mmap
+    version: int
 
     @property
     def checksum(self) -> str:
@@ -33,8 +45,13 @@ class Stored:
         return self.contents[:PREAMBLE].rstrip(b"\0\n").decode(errors="replace").rpartition(" ")[2]
 
     def verify(self) -> None:
-        if preamble(self.kind, self._blocks()) != self.contents[:PREAMBLE]:
+        """Only the first call reads the file."""
+        if not self._is_whole:
             raise StoreError("is damaged: its bytes do not match its checksum")
+
+    @cached_property
+    def _is_whole(self) -> bool:
+        return preamble(self.kind, self._blocks()) == self.contents[:PREAMBLE]
 
     def _blocks(self) -> Iterator[bytes]:
         for start in range(0, len(self.contents), BLOCK):
@@ -52,9 +69,9 @@ class Address:
     keys: tuple[str, ...]
 
     def mapped(self) -> NDArray[Any] | None:
-        """None where that very file is not at the path."""
+        """None where that very file is not at the path. Whoever made the address has checked its version."""
         with suppress(OSError, StoreError):
-            if (stored := read(self.path, self.kind)).checksum == self.checksum:
+            if (stored := read(self.path, self.kind, sys.maxsize)).checksum == self.checksum:
                 return np.asarray(reduce(operator.getitem, self.keys, stored.tree))
         return None
 
@@ -65,25 +82,26 @@ def is_hdf5(path: Path) -> bool:
     return start.startswith(HDF5_SIGNATURE) or start[PREAMBLE:] == HDF5_SIGNATURE
 
 
-def read(path: Path, kind: str) -> Stored:
+def read(path: Path, kind: str, newest: int = VERSION) -> Stored:
     with path.open("rb") as file:
         ours = file.read(len(kind) + 1) == f"{kind}\n".encode()
         try:
             with h5py.File(file, "r") as root:
-                _check_format(root.attrs, kind)
+                version = _version(root.attrs, kind, newest)
                 contents = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                return Stored(kind, _group(root, contents, 0), contents)
+                return Stored(kind, _group(root, contents, 0), contents, version)
         except (OSError, KeyError, RuntimeError, TypeError, ValueError, OverflowError) as error:
             if "truncated" in str(error) or (ours and file.seek(0, io.SEEK_END) < 2 * PREAMBLE):
                 raise StoreError("is truncated") from None
             raise StoreError("is damaged: HDF5 cannot read it" if ours else f"is not an {kind} file") from None
 
 
-def _check_format(attributes: Any, kind: str) -> None:
+def _version(attributes: Any, kind: str, newest: int) -> int:
     if attributes.get("format") not in (kind, kind.encode()):
         raise StoreError(f"is HDF5, but not an {kind} file")
-    if (version := int(attributes["version"])) > VERSION:
-        raise StoreError(f"has the newer format {version}, and this xnlp reads up to {VERSION}")
+    if (version := int(attributes["version"])) > newest:
+        raise NewerFormatError(f"has the newer format {version}, and this xnlp reads up to {newest}")
+    return version
 
 
 def _group(group: Any, contents: mmap.mmap, depth: int) -> Any:

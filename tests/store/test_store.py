@@ -108,7 +108,7 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_file(tmp_path):
 def test_a_killed_writers_file_is_swept_and_a_live_ones_is_not(tmp_path):
     imports = "import os, pathlib; from xnlp_store.atomic import replacing"
     subprocess.run([sys.executable, "-c", f"{imports}\nwith replacing(pathlib.Path('x')): os.kill(os.getpid(), 9)"])
-    (leftover,) = tmp_path.iterdir()
+    leftover, _ = sorted(tmp_path.iterdir())
     with replacing(PATH) as temporary:
         sweep(tmp_path)
         assert (temporary.exists(), leftover.exists(), PATH.exists()) == (True, False, False)

@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import math
 import os
+from collections import deque
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xnlp_store.atomic import write_text
-from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.errors import XnlpError, quoted
 from xnlp_tui.core.files import check_file
 
-_VERSION, _LARGEST = 1, 256 << 20
+_LARGEST = 256 << 20
 
 Document = TypeVar("Document")
 
@@ -29,15 +32,15 @@ def from_json(text: str | bytes, kind: type[Document]) -> Document:
     return msgspec.convert(json.loads(text), kind, dec_hook=lambda _, path: Path(path))
 
 
-def write_document(path: Path, document: object) -> None:
-    write_text(path, as_json(document, indent=2) + "\n")
+def write_document(path: Path, document: object, overwrite: bool = True) -> None:
+    write_text(path, as_json(document, indent=2) + "\n", overwrite)
 
 
 def read_document(path: Path, kind: type[Document]) -> Document:
     return from_json(path.read_bytes(), kind)
 
 
-def read_users_document(path: Path, kind: type[Document], name: str) -> Document:
+def read_users_document(path: Path, kind: type[Document], name: str, newest: int = 1) -> Document:
     """One that states its format and version, and that may have been edited or mixed up."""
     check_file(path)
     try:
@@ -49,12 +52,31 @@ def read_users_document(path: Path, kind: type[Document], name: str) -> Document
         stated = None
     if not isinstance(stated, dict) or stated.get("format") != name:
         raise XnlpError(f"{path} is not a whole {name} file")
-    if isinstance(version := stated.get("version"), int) and version > _VERSION:
-        raise XnlpError(f"{path} has the newer format {version}, and this xnlp reads up to {_VERSION}; upgrade xnlp")
+    if isinstance(version := stated.get("version"), int) and version > newest:
+        raise XnlpError(f"{path} has the newer format {version}, and this xnlp reads up to {newest}; upgrade xnlp")
+    way_out = "correct it, or make the file again"
+    if (key := _first_not_finite(stated)) is not None:
+        raise XnlpError(f"{path} is damaged: {quoted(key)} is not a finite number; {way_out}")
     try:
         return msgspec.convert(stated, kind)
     except (msgspec.ValidationError, ValueError) as error:
-        raise XnlpError(f"{path} is damaged ({error})") from None
+        cause, _, key = str(error).partition(" - at `$")  # msgspec gives the place only in its message
+        place = f" at {quoted(key.strip('.`'))}" if key else ""
+        raise XnlpError(f"{path} is damaged{place} ({shorten(cause, 200, placeholder=' …')}); {way_out}") from None
+
+
+def _first_not_finite(document: dict[str, Any]) -> str | None:
+    """The key of a NaN or an infinity, which Python's JSON reader accepts."""
+    waiting = deque(document.items())
+    while waiting:
+        key, value = waiting.popleft()
+        if isinstance(value, dict):
+            waiting += ((f"{key}.{name}", each) for name, each in value.items())
+        elif isinstance(value, list):
+            waiting += ((f"{key}[{place}]", each) for place, each in enumerate(value))
+        elif isinstance(value, float) and not math.isfinite(value):
+            return key
+    return None
 
 
 def packed(document: object) -> NDArray[np.uint8]:

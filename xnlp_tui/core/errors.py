@@ -4,6 +4,7 @@ from collections.abc import Collection
 from importlib.util import find_spec
 from itertools import islice
 
+from xnlp_store.atomic import OutputExistsError
 from xnlp_store.format import StoreError
 
 
@@ -40,6 +41,8 @@ def describe(error: BaseException) -> str:
         return "out of memory; close other programs, or use fewer rows"
     if isinstance(error, StoreError):
         return f"the run {error}; `xnlp info --verify` checks a run"
+    if isinstance(error, OutputExistsError):
+        return f"{error.filename} already exists; choose another name, or replace it with --force"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)

@@ -1,6 +1,11 @@
 """Where xnlp keeps what it makes."""
 
+import atexit
 import os
+import shutil
+import tempfile
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -8,3 +13,25 @@ import platformdirs
 
 def home(*parts: str) -> Path:
     return Path(os.environ.get("XNLP_HOME") or platformdirs.user_data_dir("xnlp"), *parts).expanduser().absolute()
+
+
+def writable_folder(*parts: str) -> Path:
+    """That folder in the home, made if need be. Where it cannot be written, one that lasts as long as this process."""
+    with suppress(OSError):
+        (folder := home(*parts)).mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK | os.X_OK):
+            return folder
+    (folder := _temporary_home().joinpath(*parts)).mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@cache
+def _temporary_home() -> Path:
+    folder, owner = Path(tempfile.mkdtemp(prefix="xnlp-")), os.getpid()
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # a forked child inherits this
+            shutil.rmtree(folder, ignore_errors=True)
+
+    return folder

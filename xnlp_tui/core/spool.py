@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from xnlp_kernels.arrays import Int64
 from xnlp_store.format import Strings
-from xnlp_tui.core.home import home
+from xnlp_tui.core.home import writable_folder
 
 BLOCK_BYTES = 2 << 20
 _MOST_BYTES_IN_MEMORY = 64 << 20
@@ -22,9 +22,9 @@ _MOST_BYTES_IN_MEMORY = 64 << 20
 def room_for(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     if (size := np.dtype(dtype).itemsize * math.prod(shape)) <= _MOST_BYTES_IN_MEMORY:
         return np.empty(shape, dtype)
-    with _nameless_file() as file:
-        if shutil.disk_usage(home()).free < size:  # a mapped file would meet a full disk with SIGBUS
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(home()))
+    with tempfile.TemporaryFile(dir=(folder := writable_folder())) as file:
+        if shutil.disk_usage(folder).free < size:  # a mapped file would meet a full disk with SIGBUS
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
@@ -50,7 +50,7 @@ class Spool:
         self._parts.append(np.ascontiguousarray(part))
         self._size += part.nbytes
         if self._size > _MOST_BYTES_IN_MEMORY:
-            self._file = self._file or _nameless_file()
+            self._file = self._file or tempfile.TemporaryFile(dir=writable_folder())  # noqa: SIM115, `whole` closes it
             self._file.writelines(each.data for each in self._parts)
             self._parts = [part[:0].copy()]
 
@@ -73,8 +73,3 @@ class TextSpool:
 
     def whole(self) -> Strings:
         return Strings(self._utf8.whole(), np.concatenate(self._lengths).cumsum())
-
-
-def _nameless_file() -> IO[bytes]:
-    home().mkdir(parents=True, exist_ok=True)
-    return tempfile.TemporaryFile(dir=home())

@@ -1,6 +1,8 @@
-"""A job's folder. Its process holds a lock for as long as it lives, so a death that left no word is still seen."""
+"""A job's folder. Its process holds a lock for as long as it lives, so a death that left no word is still seen.
 
-import fcntl
+Where the file system has no locks, a heartbeat shows it.
+"""
+
 import os
 import signal
 import socket
@@ -13,10 +15,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NoReturn
 
 import msgspec
 
+from xnlp_store.locks import Lock, locked, open_lock, take
 from xnlp_tui.core.documents import read_document, write_document
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import Epoch
@@ -27,6 +30,7 @@ State = Literal["queued", "running", "done", "failed", "cancelled"]
 LIVE = ("queued", "running")
 
 _LOG_TAIL = 200_000  # bytes
+_BEAT, _LONGEST_SILENCE = 2, 120  # seconds
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,28 @@ class Job:
         return None
 
     def is_alive(self) -> bool:
-        with (self.folder / "lock").open("ab") as lock:
-            return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
+        with open_lock(self.folder / "lock") as file:
+            lock = take(file, shared=True)
+        return self._is_beating() if lock is Lock.UNSUPPORTED else lock is Lock.BUSY
+
+    def beat(self) -> NoReturn:
+        """For a thread of the job's process."""
+        while True:
+            with suppress(OSError):
+                (self.folder / "heartbeat").touch()
+            time.sleep(_BEAT)
+
+    def _is_beating(self) -> bool:
+        try:
+            silence = time.time() - (self.folder / "heartbeat").stat().st_mtime
+        except FileNotFoundError:
+            return False
+        if (process := self.process()) and process.host == socket.gethostname():
+            try:
+                os.kill(process.pid, 0)
+            except (ProcessLookupError, PermissionError):  # the number is free, or has gone to another user
+                return False
+        return silence < _LONGEST_SILENCE
 
     def status(self) -> Status:
         alive = self.is_alive()  # first, or a job that ends between the two reads would seem to have been killed
@@ -100,6 +124,7 @@ class Job:
         (self.folder / "cancelled").touch()
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+        (self.folder / "heartbeat").unlink(missing_ok=True)
         deadline = time.monotonic() + 2
         while self.is_alive() and time.monotonic() < deadline:
             time.sleep(0.01)
@@ -110,12 +135,20 @@ class Job:
         self._launch(self.order())
 
     def _launch(self, order: Order) -> None:
-        with (self.folder / "lock").open("ab") as lock, (self.folder / "log.txt").open("ab") as log:
-            # Whoever asks if the job is alive holds the lock for an instant.
-            if not any(_try_lock(lock.fileno(), fcntl.LOCK_EX, pause) for pause in (0, 0.01, 0.05, 0.2)):
+        with (
+            locked(self.folder / "process.json"),
+            open_lock(self.folder / "lock") as lock,
+            (self.folder / "log.txt").open("ab") as log,
+        ):
+            for pause in 0, 0.01, 0.05, 0.2:  # whoever asks if the job is alive holds the lock for an instant
+                time.sleep(pause)
+                if (taken := take(lock)) is not Lock.BUSY:
+                    break
+            if taken is Lock.BUSY or (taken is Lock.UNSUPPORTED and self._is_beating()):
                 raise XnlpError(f"job {self.id} is already under way")
             for stale in "cancelled", "process.json":
                 (self.folder / stale).unlink(missing_ok=True)
+            (self.folder / "heartbeat").touch()
             self.report(Status())
             write_document(self.folder / "order.json", order)
             child = subprocess.Popen(
@@ -170,12 +203,3 @@ def list_jobs() -> list[Listed]:
 
 def _numbers() -> list[int]:
     return [int(folder.name) for folder in home("jobs").glob("*") if folder.name.isdecimal()]
-
-
-def _try_lock(descriptor: int, kind: int, pause: float = 0) -> bool:
-    time.sleep(pause)
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -1,11 +1,12 @@
 """A job's process: waits its turn, makes the run, and reports as it goes. Its standard streams are the log."""
 
-import fcntl
 import sys
+import threading
 import time
 import traceback
 from dataclasses import replace
 
+from xnlp_store.locks import open_lock, take
 from xnlp_tui.core.errors import EXPECTED, describe
 from xnlp_tui.core.events import Epoch, Event, Notice, Progress, listening
 from xnlp_tui.core.home import home
@@ -59,10 +60,11 @@ def _has_turn(job: Job) -> bool:
 
 def run(job: Job) -> None:
     request, reporter = job.order().request, _Reporter(job)
+    threading.Thread(target=job.beat, daemon=True).start()
     while not _has_turn(job):
         time.sleep(_PAUSE)
-    with home("jobs", "cores.lock").open("ab") as cores, listening(reporter):
-        fcntl.flock(cores, fcntl.LOCK_EX)
+    with open_lock(home("jobs", "cores.lock")) as cores, listening(reporter):
+        take(cores, wait=True)  # without locks, the queue alone keeps jobs apart
         reporter.report(reporter.status)
         try:
             recipe = request.recipe

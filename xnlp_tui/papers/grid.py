@@ -13,7 +13,7 @@ import msgspec
 from xnlp_store.atomic import write_text
 from xnlp_tui.core.events import listening, notice, progress
 from xnlp_tui.core.files import check_file, file_hash
-from xnlp_tui.core.version import VERSION
+from xnlp_tui.core.version import code_hash
 from xnlp_tui.corpora.layout import existing_split_files
 from xnlp_tui.search.threads import thread_count
 
@@ -51,7 +51,7 @@ class Grid:
             files.append(setup.word_vectors)
         else:
             notice("training starts from random word vectors; `xnlp fetch glove` gets the paper's")
-        inputs = hashlib.sha256(json.dumps([VERSION, setup.quick, *map(file_hash, files)]).encode()).hexdigest()
+        inputs = hashlib.sha256(json.dumps([code_hash(), setup.quick, *map(file_hash, files)]).encode()).hexdigest()
         # Workers outlive a grid, and keep the working folder that they started in.
         word_vectors = setup.word_vectors and setup.word_vectors.absolute()
         self.setup = replace(setup, data=setup.data.absolute(), word_vectors=word_vectors)

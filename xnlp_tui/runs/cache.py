@@ -9,7 +9,7 @@ from xnlp_store.reader import read
 from xnlp_store.writer import write
 from xnlp_tui.core.documents import fingerprint
 from xnlp_tui.core.home import home
-from xnlp_tui.core.version import VERSION
+from xnlp_tui.core.version import code_hash
 
 _KIND = "xnlp-cache"
 _MOST_BYTES = 4 << 30
@@ -19,7 +19,7 @@ Value = TypeVar("Value")
 
 def cached(key: object, make: Callable[[], Tree], of_tree: Callable[[Tree], Value]) -> Value:
     """A cache that is damaged, full or read-only costs only time."""
-    path = home("cache", f"{fingerprint(VERSION, key)}.h5")
+    path = home("cache", f"{fingerprint(code_hash(), key)}.h5")
     with suppress(OSError, StoreError):
         stored = read(path, _KIND)
         stored.verify()
@@ -28,7 +28,7 @@ def cached(key: object, make: Callable[[], Tree], of_tree: Callable[[Tree], Valu
         return of_tree(stored.tree)
     tree = _without_gaps(make())
     with suppress(OSError):
-        write(path, _KIND, tree)
+        write(path, _KIND, tree, durable=False)  # every read checks it
         _forget_oldest()
     return of_tree(tree)
 
