@@ -1,6 +1,9 @@
-"""Seeded vectors whose geometry is chosen to defeat a screen."""
+"""Seeded vectors whose geometry is chosen to defeat a screen, and the check of an index on them."""
 
 import numpy as np
+
+import naive
+from xnlp_tui.search.vectors import Vectors
 
 GEOMETRIES = {
     "plain": lambda x, random: x,
@@ -28,3 +31,23 @@ def case(geometry, seed, most=300):
     vectors = GEOMETRIES[geometry](random.normal(size=(count + asked, random.choice([1, 3, 17, 32, 45, 130]))), random)
     labels = np.concatenate([[0, 1], random.integers(random.choice([2, 5, 60]), size=count - 2)])
     return vectors[:count].astype(np.float32), labels, vectors[count:].astype(np.float32), random
+
+
+def left_out_groups(count, asked, random):
+    """Each reference's group, and each query's. One group holds all but a few, and some queries leave out nothing."""
+    drawn = random.integers(count // 2, size=count) * (random.random(count) < random.choice([5 / count, 0.5, 1]))
+    groups = (drawn[:, None] == drawn).argmax(axis=1)
+    return groups, np.where(random.random(asked) < 0.2, -1, random.choice(groups, asked))
+
+
+def assert_exact(make_index, geometry, metric, seed=3):
+    references, labels, queries, random = case(geometry, seed, most=400)
+    groups, left_out = left_out_groups(len(references), len(queries), random)
+    wanted = random.integers(labels.max() + 2, size=len(queries))
+    index = make_index(Vectors.checked(references, ""), labels, metric, groups=groups)
+    matrix = np.where(groups == left_out[:, None], np.inf, naive.distances(queries, references, metric))
+    for some in slice(None), slice(1):
+        found = index.search(
+            Vectors.checked(queries[some], ""), 7, leaders=3, wanted=wanted[some], left_out=left_out[some]
+        )
+        np.testing.assert_equal(tuple(found), naive.search(matrix[some], labels, 7, 3, wanted[some]))

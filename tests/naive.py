@@ -30,6 +30,30 @@ def distances(a, b, metric, total=ordered_sum):
     return np.maximum(0, 1 - products / np.where(norms > 0, norms, np.inf))
 
 
+def nearest(matrix, k):
+    """The rows and distances of each query's k nearest. An infinite distance is no reference, and has the row -1."""
+    matrix = np.pad(matrix, ((0, 0), (0, k)), constant_values=np.inf)
+    rows = np.argsort(matrix, axis=1, kind="stable")[:, :k]
+    found = np.take_along_axis(matrix, rows, axis=1)
+    return np.where(np.isinf(found), -1, rows), found
+
+
+def nearest_among(matrix, allowed):
+    """The row and distance of each query's nearest allowed reference."""
+    return tuple(each[:, 0] for each in nearest(np.where(allowed, matrix, np.inf), 1))
+
+
+def search(matrix, classes, k, leaders, wanted):
+    """Every field of a search's result, from all the distances. Those of the references left out are infinite."""
+    is_leader = np.zeros((len(matrix), len(classes) + 1), bool)
+    for label in np.unique(classes):
+        is_leader[np.arange(len(matrix)), nearest_among(matrix, classes == label)[0]] = True
+    rows, found = nearest(matrix, k)
+    leader_rows, leading = nearest(np.where(is_leader[:, :-1], matrix, np.inf), leaders)
+    wanted_rows, wanted_distances = nearest_among(matrix, classes == wanted[:, None])
+    return found, rows, leading, leader_rows, np.append(classes, -1)[leader_rows], wanted, wanted_distances, wanted_rows
+
+
 def vote(labels):
     counts = Counter(labels)
     return next(label for label in labels if counts[label] == max(counts.values()))

@@ -7,23 +7,47 @@ reference counting, an atomic operation for each array at each call, is switched
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.registry import cpu_target
+
+from xnlp_kernels.compiling import watched
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
-_SOURCE_HASH = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
+_SHARED_SOURCES = {Path(__file__).with_name(name) for name in ("arrays.py", "jit.py", "simd.py")}
+
+
+@cache
+def _source_hash(folder: Path) -> str:
+    """A kernel may call what is in its own folder, and in the shared sources."""
+    sources = sorted({*folder.glob("*.py"), *_SHARED_SOURCES})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+class _FilesForThisCpu(CompileResultCacheImpl):  # type: ignore[misc]
+    """Machines that share a folder would otherwise race for the same numbered file, and run each other's code."""
+
+    def get_filename_base(self, name: str, flags: str) -> str:
+        cpu = hashlib.sha256(repr(cpu_target.target_context.codegen().magic_tuple()).encode()).hexdigest()
+        return f"{super().get_filename_base(name, flags)}.{cpu[:12]}"
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache, except that it notices a changed callee, and a damaged or full disk costs only a compilation."""
 
+    _impl_class = _FilesForThisCpu
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._source_hash = _source_hash(Path(function.__code__.co_filename).parent)
+
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return (*super()._index_key(signature, codegen), _SOURCE_HASH)
+        return (*super()._index_key(signature, codegen), self._source_hash)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -44,6 +68,7 @@ def _compile(function: Function, **options: Any) -> Any:
 
 def _cached(function: Function, **options: Any) -> Function:
     dispatcher = _compile(function, **options)
+    dispatcher._compiler.compile = watched()(dispatcher._compiler.compile)
     with suppress(RuntimeError):  # raised where no folder is writable
         dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)

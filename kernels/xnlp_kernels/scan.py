@@ -120,7 +120,7 @@ def _admit(state: _Scan, query: int, panel: int, mask: int, lows: Float32) -> No
         mask &= mask - 1
         position = panel * COLUMNS + column
         index, label, low = references.order[position], references.classes[position], lows[column]
-        if references.first_row + index == queries.left_out[query]:
+        if references.groups[index] == queries.left_out[query]:
             continue
         if label != highs.open_classes[query]:
             open_class(highs, state.nearest, references.frame, queries, query, label)

@@ -61,6 +61,7 @@ class References(NamedTuple):
     frame: Frame
     vectors: Float32  # (count, depth), in the caller's order
     squared_norms: Float64
+    groups: Int64
     first_row: int  # of the block, among all references
     order: Int64  # (count,): position to index in `vectors`
     classes: Int64  # (count,), by position
@@ -76,7 +77,7 @@ class References(NamedTuple):
 class Queries(NamedTuple):
     vectors: Float32  # (count, depth)
     squared_norms: Float64
-    left_out: Int64  # (count,): the reference row that each query must not find, or NONE
+    left_out: Int64  # (count,): the group of references that each query must not find, or NONE
     panels: Float32  # (panels, words, ROWS): -q'
     norms: Float32  # (panels * ROWS,): |q'|, or what takes its place
     steps: Float32
@@ -119,13 +120,14 @@ def _words(frame: Frame) -> int:
 
 
 def plan_references(
-    metric: int, vectors: Float32, squared_norms: Float64, classes: Int64, first_row: int, in_bytes: bool
+    metric: int, vectors: Float32, squared_norms: Float64, classes: Int64, groups: Int64, first_row: int, in_bytes: bool
 ) -> References:
     """Lay out a block. `pack_references` then fills it, in as many parts as there are threads."""
     order = np.argsort(classes, kind="stable")
     count, frame = math.ceil(len(vectors) / COLUMNS), _fit_frame(metric, vectors, in_bytes)
     panels, terms = aligned(count, _words(frame), COLUMNS), aligned(count, TERMS, COLUMNS)
-    return References(frame, frozen(vectors), frozen(squared_norms), first_row, order, classes[order], panels, terms)
+    given = frozen(vectors), frozen(squared_norms), frozen(groups)
+    return References(frame, *given, first_row, order, classes[order], panels, terms)
 
 
 def pack_references(references: References) -> None:

@@ -17,6 +17,15 @@ ones, norms, out = np.ones((1, 4), np.float32), np.ones(1), np.empty((1, 1))
 pairwise(1, ones, norms, 2 * ones, norms, out)
 print(out[0, 0])
 """
+POOLED = """
+from xnlp_kernels.extra.steps import add
+from xnlp_tui.core.events import listening
+from xnlp_tui.search import threads
+threads._SECONDS_BETWEEN_LOOKS = 0.001
+with listening(lambda event: event.task == threads.COMPILING and event.finished and print("compiling")):
+    print(threads.run_all(add, [1, 2], threads=2)[0])
+"""
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
 
 
 @pytest.fixture
@@ -26,8 +35,7 @@ def kernels(tmp_path):
 
 
 def distance(**variables):
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
-    return float(subprocess.check_output([sys.executable, "-B", "-c", SCRIPT], env=environment))
+    return float(subprocess.check_output([sys.executable, "-B", "-c", SCRIPT], env=ENVIRONMENT | variables))
 
 
 def test_a_truncated_cache_and_a_changed_callee(kernels):
@@ -44,3 +52,21 @@ def test_a_truncated_cache_and_a_changed_callee(kernels):
 def test_nowhere_to_write(kernels):
     (kernels / "__pycache__").touch()  # a file in the folder's place stops even root
     assert distance(HOME="/dev/null", XDG_CACHE_HOME="/dev/null") == 2
+
+
+def test_compiling_is_announced_even_from_a_pool_and_each_folder_has_its_own_cache(kernels):
+    (kernels / "extra").mkdir()
+    (kernels / "extra/constants.py").write_text("ONE = 1\n")
+    (kernels / "extra/steps.py").write_text(
+        "from xnlp_kernels.extra.constants import ONE\nfrom xnlp_kernels.jit import kernel\n"
+        "@kernel\ndef add(x): return x + ONE\n"
+    )
+
+    def run():
+        return subprocess.check_output([sys.executable, "-B", "-c", POOLED], env=ENVIRONMENT, text=True).split()
+
+    assert run() == ["compiling", "2"]
+    (kernels / "metrics.py").write_text("")
+    assert run() == ["2"]
+    (kernels / "extra/constants.py").write_text("ONE = 10\n")
+    assert run() == ["compiling", "11"]

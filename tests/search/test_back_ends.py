@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +12,12 @@ import pytest
 import torch
 from distributed import Client, LocalCluster
 
-import naive
-from geometries import GEOMETRIES, case
+from geometries import GEOMETRIES, assert_exact
 from samples import blobs, write_npz
 from xnlp_kernels.metrics import METRICS
 from xnlp_tui import Reference, XnlpError
 from xnlp_tui.core.events import Progress, listening
 from xnlp_tui.search import cluster, gpu, index
-from xnlp_tui.search.vectors import Vectors
 
 ON_A_GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU"))
 
@@ -38,32 +38,17 @@ def client(tmp_path_factory):
         yield connection
 
 
-def assert_exact(make_index, geometry, metric):
-    references, labels, queries, random = case(geometry, 3, most=400)
-    vectors, asked = Vectors.checked(references, ""), Vectors.checked(queries, "")
-    settings = {
-        "leaders": 3,
-        "wanted": random.integers(labels.max() + 2, size=len(queries)),
-        "left_out": random.integers(len(references), size=len(queries)),
-    }
-    found = make_index(vectors, labels, metric).search(asked, 7, **settings)
-    np.testing.assert_equal(tuple(found), tuple(index.Index(vectors, labels, metric).search(asked, 7, **settings)))
-    matrix = naive.distances(queries, references, metric)
-    matrix[np.arange(len(queries)), settings["left_out"]] = np.inf
-    np.testing.assert_array_equal(found.rows, np.argsort(matrix, axis=1, kind="stable")[:, :7])
-
-
 @pytest.mark.parametrize("device", ["cpu", ON_A_GPU])
 @pytest.mark.parametrize("geometry", GEOMETRIES)
 def test_the_screen_in_torch_is_exact_whatever_precision_the_caller_set(geometry, device):
     with torch.autocast(device):
         for metric in METRICS:
-            assert_exact(lambda *given: gpu.GpuIndex(*given, torch.device(device)), geometry, metric)
+            assert_exact(partial(gpu.GpuIndex, device=torch.device(device)), geometry, metric)
 
 
 @pytest.mark.parametrize(("place", "geometry"), list(enumerate(GEOMETRIES)))
 def test_a_cluster_is_exact(client, place, geometry):
-    assert_exact(lambda *given: cluster.ClusterIndex(*given, client.scheduler.address), geometry, METRICS[place % 3])
+    assert_exact(partial(cluster.ClusterIndex, scheduler=client.scheduler.address), geometry, METRICS[place % 3])
 
 
 def test_every_worker_reads_its_own_blocks_of_a_run(xnlp, client):
@@ -109,3 +94,29 @@ def test_no_scheduler_and_no_gpu(xnlp, monkeypatch):
         address = f"127.0.0.1:{ours.getsockname()[1]}"
         assert f"no Dask scheduler answers at {address}" in xnlp.refusal("score", file, "--scheduler", address)
     assert "sees no GPU" in xnlp.refusal("score", file, "--device", "cuda:99")
+
+
+@pytest.mark.parametrize("room", [200, 0])
+def test_a_gpu_that_runs_out_of_memory_takes_smaller_blocks(monkeypatch, room):
+    survivors, refused = gpu.GpuIndex._survivors, []
+
+    def within_room(self, block, queries, *rest):
+        if len(block.vectors) * len(queries.vectors) > room:
+            refused.append(block)
+            raise torch.OutOfMemoryError
+        return survivors(self, block, queries, *rest)
+
+    monkeypatch.setattr(gpu.GpuIndex, "_survivors", within_room)
+    with nullcontext() if room else pytest.raises(XnlpError, match="out of memory; close what else"):
+        assert_exact(partial(gpu.GpuIndex, device=torch.device("cpu")), "plain", "cos")
+    assert refused
+
+
+def test_a_gpu_that_torch_sees_but_cannot_use(xnlp, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nFor debugging consider ...")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", fail)
+    refusal = xnlp.refusal("score", write_npz(Path("a.npz"), *blobs()), "--device", "cuda")
+    assert "cannot use the GPU 'cuda' (CUDA error: no kernel image is available); use --device cpu" in refusal

@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 
 import naive
-from geometries import GEOMETRIES, case
+from geometries import GEOMETRIES, assert_exact, case, left_out_groups
 from xnlp_kernels.metrics import METRICS
 from xnlp_kernels.screen import pack_queries, pack_references, plan_references
 from xnlp_kernels.tile import COLUMNS, ERROR, SHAPE, STEP
 from xnlp_tui import Reference, pairwise_distances
 from xnlp_tui.search import index
+from xnlp_tui.search.csls import csls_neighbours
 from xnlp_tui.search.vectors import Vectors
 
 
@@ -36,6 +37,25 @@ def test_scores_equal_the_naive_ones(geometry, metric):
         assert_naive(references, labels, queries, metric, k)
         assert_naive(references, labels, queries, metric, k, random.integers(labels.max() + 2, size=len(queries)))
         assert_naive(references[:70], labels[:70], None, metric, k)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("geometry", GEOMETRIES)
+def test_no_query_finds_the_group_that_it_leaves_out(geometry, metric):
+    for seed in 4, 5:
+        assert_exact(index.Index, geometry, metric, seed)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_csls_leaves_out_groups_too(seed):
+    references, _, queries, random = case("plain", seed)
+    groups, left_out = left_out_groups(len(references), len(queries), random)
+    radii, matrix = random.random(len(references)), naive.distances(queries, references, "l2")
+    rows = naive.nearest(np.where(groups == left_out[:, None], np.inf, 2 * matrix - radii), 9)[0]
+    found = csls_neighbours(
+        Vectors.checked(references, ""), radii, "l2", Vectors.checked(queries, ""), 9, left_out, groups
+    )
+    np.testing.assert_equal(found, (rows, np.where(rows < 0, np.inf, np.take_along_axis(matrix, rows, axis=1))))
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -73,7 +93,9 @@ def test_the_byte_bound_covers_what_rounding_leaves_out_even_when_aligned():
     """Each query points along one reference's rounding error, which is the worst case of the bound."""
     random = np.random.default_rng(0)
     vectors = Vectors.checked(random.normal(size=(COLUMNS, 64)), "")
-    block = plan_references(1, vectors.values, vectors.squared_norms, np.zeros(COLUMNS, np.int64), 0, in_bytes=True)
+    block = plan_references(
+        1, vectors.values, vectors.squared_norms, *np.zeros((2, COLUMNS), np.int64), 0, in_bytes=True
+    )
     pack_references(block)
     centre, scale, terms = block.frame.centre, block.frame.scale, block.terms[0]
     framed = (vectors.values - centre) * scale

@@ -15,6 +15,7 @@ def test_a_search_counts_every_pair(vectors):
     events = []
     with listening(events.append):
         Reference(vectors, np.arange(4000) % 2).score(vectors[:1500])
+    events = [event for event in events if event.task == "Searching"]
     counts = [event.done for event in events]
     assert counts == sorted(counts)
     assert len(set(counts)) > 3

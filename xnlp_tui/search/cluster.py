@@ -14,12 +14,13 @@ import numpy as np
 from distributed import Client, KilledWorker, wait
 
 from xnlp_kernels.arrays import Float32, Int64
+from xnlp_kernels.metrics import METRICS
 from xnlp_kernels.nearest import NONE, Nearest, merge
 from xnlp_store.reader import Address
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import listening, progress
 from xnlp_tui.core.version import VERSION
-from xnlp_tui.search.index import Index, Searcher, reference_blocks
+from xnlp_tui.search.index import Index, Searcher
 from xnlp_tui.search.threads import slices
 from xnlp_tui.search.vectors import Vectors
 
@@ -48,9 +49,11 @@ def connected(address: str) -> Iterator[Any]:
 
 
 class ClusterIndex(Searcher):
-    def __init__(self, vectors: Vectors, classes: Int64, metric: str, scheduler: str) -> None:
-        self._vectors, self._classes, self._metric, self._scheduler = vectors, classes, metric, scheduler
-        self._blocks = reference_blocks(vectors)
+    def __init__(
+        self, vectors: Vectors, classes: Int64, metric: str, scheduler: str, groups: Int64 | None = None
+    ) -> None:
+        super().__init__(vectors, classes, metric, groups)
+        self._scheduler = scheduler
 
     def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
         with connected(self._scheduler) as client, progress("Searching", len(queries) * len(self._vectors)) as advance:
@@ -82,8 +85,9 @@ class ClusterIndex(Searcher):
                 asked = sent.get(some.start) or client.submit(np.asarray, queries.values[some], pure=False)
                 if queries.values.nbytes <= _SENT_BYTES:
                     sent[some.start] = asked
-                settings = self._classes[rows], self._metric, k, leaders, nearest.wanted_classes[some], left_out[some]
-                future = client.submit(_search_block, VERSION, block, rows, asked, *settings, pure=False)
+                settings = METRICS[self._metric], k, leaders, nearest.wanted_classes[some], left_out[some]
+                known = self._classes[rows], self._groups[rows]
+                future = client.submit(_search_block, VERSION, block, rows, asked, *known, *settings, pure=False)
                 yield future, (some, (some.stop - some.start) * (rows.stop - rows.start))
 
 
@@ -112,6 +116,7 @@ def _search_block(
     rows: slice,
     queries: Float32,
     classes: Int64,
+    groups: Int64,
     metric: str,
     k: int,
     leaders: int,
@@ -125,11 +130,8 @@ def _search_block(
             raise XnlpError(f"a worker cannot read {block.path}, or finds it changed; try again")
         block = whole[rows]
     with listening(lambda _: None):
-        index = Index(Vectors.checked(block, "references"), np.array(classes), metric, threads=1)
-        own_left_out = np.where(left_out >= rows.start, left_out - rows.start, NONE)
-        found = index.search(
-            Vectors.checked(queries, "queries"), k, leaders=leaders, wanted=wanted, left_out=own_left_out
-        )
+        index = Index(Vectors.checked(block, "references"), np.array(classes), metric, groups, threads=1)
+        found = index.search(Vectors.checked(queries, "queries"), k, leaders=leaders, wanted=wanted, left_out=left_out)
     for found_rows in found.rows, found.leader_rows, found.wanted_rows:
         found_rows[found_rows != NONE] += rows.start
     return found

@@ -1,8 +1,7 @@
 """The float32 screen as torch's matrix product. Its survivors get their exact distances on the CPU."""
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +13,12 @@ from xnlp_kernels.arrays import Float64, Int64
 from xnlp_kernels.nearest import Nearest
 from xnlp_kernels.scan import settle_pairs
 from xnlp_kernels.screen import Queries, References, highs_of_distances, pack_queries
-from xnlp_kernels.tile import BIAS, ERROR, MARGIN
+from xnlp_kernels.tile import BIAS, COLUMNS, ERROR, MARGIN
+from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import progress
-from xnlp_tui.search.index import Searcher, packed, reference_blocks
-from xnlp_tui.search.threads import slices
-from xnlp_tui.search.vectors import Vectors, metric_code
+from xnlp_tui.search.index import Searcher
+from xnlp_tui.search.threads import shares
+from xnlp_tui.search.vectors import Vectors
 
 _PAIRS_AT_ONCE = 1 << 25  # they take about 30 bytes each
 
@@ -28,34 +28,60 @@ class _Block(NamedTuple):
 
     vectors: Tensor  # (references, depth)
     terms: Tensor  # (references, TERMS)
-    rows: Tensor
-    groups: Tensor  # each one's place among `classes`
+    groups: Tensor
+    class_places: Tensor  # each one's place among `classes`
     classes: Tensor
 
 
 class GpuIndex(Searcher):
-    def __init__(self, vectors: Vectors, classes: Int64, metric: str, device: torch.device) -> None:
-        self._vectors, self._classes, self._metric, self._device = vectors, classes, metric_code(metric), device
+    def __init__(
+        self, vectors: Vectors, classes: Int64, metric: str, device: torch.device, groups: Int64 | None = None
+    ) -> None:
+        super().__init__(vectors, classes, metric, groups)
+        self._device, self._pairs_at_once = device, _PAIRS_AT_ONCE
 
     def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
         with progress("Searching", len(queries) * len(self._vectors)) as advance, _full_float32():
-            for rows in reference_blocks(self._vectors):
-                references = packed(self._vectors, self._classes, self._metric, rows, in_bytes=False)
-                block = self._sent(references)
-                for some in slices(len(queries), math.ceil(_PAIRS_AT_ONCE / len(references.order))):
-                    asked, found = queries[some], nearest.part(some)
-                    framed = pack_queries(references.frame, asked.values, asked.squared_norms, left_out[some])
-                    known = np.c_[found.distances[:, -1], found.leader_distances[:, -1], found.wanted_distances]
-                    highs_of_distances(references.frame, framed, known)
-                    settle_pairs(references, framed, self._survivors(block, framed, found, known), found)
-                    advance(len(asked) * len(references.order))
+            for rows in self._blocks:
+                self._search_block(self._packed_anew(rows, in_bytes=False), queries, left_out, nearest, advance)
+
+    def _search_block(
+        self,
+        references: References,
+        queries: Vectors,
+        left_out: Int64,
+        nearest: Nearest,
+        advance: Callable[[int], None],
+    ) -> None:
+        """Where the GPU runs out of memory, the queries that are left meet each half of the block in turn."""
+        done = 0
+        block: _Block | None
+        with suppress(torch.OutOfMemoryError):
+            block = self._sent(references)
+            while done < len(queries):
+                some = slice(done, done + max(1, self._pairs_at_once // len(references.order)))
+                asked, found = queries[some], nearest.part(some)
+                framed = pack_queries(references.frame, asked.values, asked.squared_norms, left_out[some])
+                known = np.c_[found.distances[:, -1], found.leader_distances[:, -1], found.wanted_distances]
+                highs_of_distances(references.frame, framed, known)
+                settle_pairs(references, framed, self._survivors(block, framed, found, known), found)
+                done += len(asked)
+                advance(len(asked) * len(references.order))
+            return
+        block = None  # frees it
+        self._pairs_at_once = min(self._pairs_at_once, (len(queries) - done) * len(references.order)) // 2
+        if self._pairs_at_once < COLUMNS:
+            raise XnlpError(
+                f"the GPU {str(self._device)!r} is out of memory; close what else uses it, or use --device cpu"
+            )
+        rest = slice(done, None)
+        for panels in shares(len(references.panels), 2):
+            self._search_block(references.part(panels), queries[rest], left_out[rest], nearest.part(rest), advance)
 
     def _sent(self, references: References) -> _Block:
-        classes, groups = np.unique(references.classes, return_inverse=True)
-        vectors, terms = (_rows_of(panels, len(groups)) for panels in (references.panels, references.terms))
-        return _Block._make(
-            map(self._tensor, (vectors, terms, references.first_row + references.order, groups, classes))
-        )
+        classes, places = np.unique(references.classes, return_inverse=True)
+        vectors, terms = (_rows_of(panels, len(places)) for panels in (references.panels, references.terms))
+        return _Block._make(map(self._tensor, (vectors, terms, references.groups[references.order], places, classes)))
 
     def _survivors(self, block: _Block, queries: Queries, found: Nearest, known: Float64) -> Int64:
         """(pairs, 2): each query with the positions whose low is under a high that they would have to beat.
@@ -67,17 +93,17 @@ class GpuIndex(Searcher):
         lows = self._tensor(_rows_of(queries.panels, count)) @ block.vectors.T
         lows = (lows + (block.terms[:, BIAS] + norms * block.terms[:, ERROR])).double()
         highs = lows + 2 * (block.terms[:, MARGIN].double() - norms.double() * block.terms[:, ERROR].double() + slacks)
-        is_left_out = block.rows == self._tensor(queries.left_out[:, None])
+        is_left_out = block.groups == self._tensor(queries.left_out[:, None])
         highs.masked_fill_(is_left_out | highs.isnan(), torch.inf)  # a vector that passes unseen has the low -inf
 
         # A ceiling from this block alone holds, and so does one from the earlier blocks alone.
         best = torch.full((count, len(block.classes)), torch.inf, dtype=highs.dtype, device=self._device)
-        best.scatter_reduce_(1, block.groups.expand_as(highs), highs, "amin")
+        best.scatter_reduce_(1, block.class_places.expand_as(highs), highs, "amin")
         neighbours, leading, wanted = self._tensor(known).split(1, dim=1)
         neighbours, leading = _nth_lowest(highs, k).minimum(neighbours), _nth_lowest(best, leaders).minimum(leading)
         wanted = torch.where(block.classes == self._tensor(found.wanted_classes[:, None]), wanted, -torch.inf)
         ceilings = neighbours.maximum(best.minimum(leading.maximum(wanted)))
-        return np.ascontiguousarray(((lows <= ceilings[:, block.groups]) & ~is_left_out).nonzero().cpu().numpy())
+        return np.ascontiguousarray(((lows <= ceilings[:, block.class_places]) & ~is_left_out).nonzero().cpu().numpy())
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.tensor(array, device=self._device)

@@ -36,12 +36,17 @@ class _Task(NamedTuple):
 class Searcher:
     """What every back end offers. They differ only in how they fill the result, never in the result."""
 
+    def __init__(self, vectors: Vectors, classes: Int64, metric: str, groups: Int64 | None = None) -> None:
+        self._vectors, self._classes, self._metric = vectors, classes, metric_code(metric)
+        self._groups = np.arange(len(vectors)) if groups is None else np.asarray(groups, np.int64)
+        self._blocks = reference_blocks(vectors)
+
     def search(
         self, queries: Vectors, k: int, *, leaders: int = 2, wanted: Int64 | None = None, left_out: Int64 | None = None
     ) -> Nearest:
         """Each query's k nearest references, the leaders of its nearest classes, and the leader of its wanted class.
 
-        A query never finds its `left_out` row.
+        A query never finds a reference whose group is its `left_out`. Slots that nothing fills stay NONE.
         """
         nothing = np.full(len(queries), NONE)
         nearest = Nearest.empty(nothing if wanted is None else wanted, k, leaders)
@@ -51,25 +56,28 @@ class Searcher:
     def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
         raise NotImplementedError
 
+    def _packed_anew(self, rows: slice, in_bytes: bool) -> References:
+        block, classes, groups = self._vectors[rows], self._classes[rows], self._groups[rows]
+        references = plan_references(
+            self._metric, block.values, block.squared_norms, classes, groups, rows.start, in_bytes
+        )
+        parts = shares(len(references.panels), math.ceil(block.values.nbytes / _BYTES_WORTH_A_THREAD))
+        run_all(pack_references, [references.part(panels) for panels in parts])
+        return references
+
 
 def reference_blocks(vectors: Vectors) -> list[slice]:
     return slices(len(vectors), min(_BLOCK_ROWS, _BLOCK_BYTES // (4 * vectors.width)))
 
 
-def packed(vectors: Vectors, classes: Int64, metric: int, rows: slice, in_bytes: bool) -> References:
-    block = vectors[rows]
-    references = plan_references(metric, block.values, block.squared_norms, classes[rows], rows.start, in_bytes)
-    parts = shares(len(references.panels), math.ceil(block.values.nbytes / _BYTES_WORTH_A_THREAD))
-    run_all(pack_references, [references.part(panels) for panels in parts])
-    return references
-
-
 class Index(Searcher):
     """On this machine's cores."""
 
-    def __init__(self, vectors: Vectors, classes: Int64, metric: str, threads: int | None = None) -> None:
-        self._vectors, self._classes, self._metric = vectors, classes, metric_code(metric)
-        self._blocks, self._threads = reference_blocks(vectors), threads or thread_count()
+    def __init__(
+        self, vectors: Vectors, classes: Int64, metric: str, groups: Int64 | None = None, threads: int | None = None
+    ) -> None:
+        super().__init__(vectors, classes, metric, groups)
+        self._threads = threads or thread_count()
         self._packed: dict[int, References] = {}
         self._in_bytes = SHAPE.add_bytes is not None and vectors.width >= _FEWEST_DIMENSIONS_FOR_BYTES
 
@@ -141,7 +149,7 @@ class Index(Searcher):
     def _pack(self, rows: slice) -> References:
         references = self._packed.get(rows.start)
         if references is None or references.frame.in_bytes != self._in_bytes:
-            references = packed(self._vectors, self._classes, self._metric, rows, self._in_bytes)
+            references = self._packed_anew(rows, self._in_bytes)
             if rows.stop * references.panels.nbytes <= _KEPT_BYTES * len(references.order):
                 self._packed[rows.start] = references
         return references

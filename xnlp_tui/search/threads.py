@@ -1,19 +1,33 @@
 """Spreads serial kernels over the cores. Unlike Numba's `prange`, this reports progress and stops at Ctrl-C."""
 
 import math
+import os
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache, partial
 from typing import TypeVar
 
-import numba
+from xnlp_kernels import compiling
+from xnlp_tui.core.events import progress
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+COMPILING = "Compiling kernels, once for this machine"
+_SECONDS_BETWEEN_LOOKS = 0.1
 
+compiling.WATCHERS.append(partial(progress, COMPILING))
+
+
+@cache
 def thread_count() -> int:
-    """The cores that this process may use, or NUMBA_NUM_THREADS."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    """NUMBA_NUM_THREADS, or else the cores that this process may use, within its container's quota."""
+    if (given := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal() and int(given):
+        return int(given)
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def run_all(
@@ -23,11 +37,22 @@ def run_all(
     threads: int | None = None,
 ) -> list[Result]:
     """`done` is called on this thread. If it or any task raises, the tasks that have not begun are dropped."""
-    results, pool = [], ThreadPoolExecutor(threads or thread_count())
+    results = []
+    if len(tasks) < 2 or (threads := threads or thread_count()) == 1:
+        for task in tasks:
+            results.append(work(task))
+            done(results[-1])
+        return results
+    pool = ThreadPoolExecutor(threads)
     try:
-        for result in pool.map(work, tasks) if len(tasks) > 1 else map(work, tasks):
-            done(result)
-            results.append(result)
+        for future in [pool.submit(work, task) for task in tasks]:
+            while wait([future], _SECONDS_BETWEEN_LOOKS).not_done:
+                if compiling.UNDER_WAY.locked():  # on a thread of the pool, where nobody listens
+                    with progress(COMPILING):
+                        while compiling.UNDER_WAY.locked():
+                            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            results.append(future.result())
+            done(results[-1])
     finally:
         pool.shutdown(cancel_futures=True)
     return results
