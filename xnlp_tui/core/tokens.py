@@ -8,9 +8,9 @@ import regex
 from xnlp_kernels.arrays import Bool, Float64
 
 # Scripts that are written without spaces give a token for each character. "n't" stands alone, as it does in GloVe.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-_WORD = rf"[a-zA-Z0-9[\w--\p{{ASCII}}--{_UNSPACED}]]+(?<![nN](?=['’][tT]\b))"
-_TOKEN = regex.compile(rf"(?V1){_WORD}|[nN]['’][tT]|{_UNSPACED}\p{{M}}*|\p{{So}}")
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_WORD = rf"[a-zA-Z0-9[\w--\p{{ASCII}}--{UNSPACED}]]+(?<![nN](?=['’][tT]\b))"
+_TOKEN = regex.compile(rf"(?V1){_WORD}|[nN]['’][tT]|{UNSPACED}\p{{M}}*|\p{{So}}")
 
 Span = tuple[int, int]
 
