@@ -45,7 +45,7 @@ def writers():
         xnlp_tui.evaluate(run, k=3)
 
     def check_cache(_):
-        for path in home("cache").glob("[!.]*"):
+        for path in home("cache").rglob("*.h5"):
             read(path, "xnlp-cache").verify()
         assert xnlp_tui.evaluate(run, k=3) == figures
 

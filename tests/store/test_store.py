@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from xnlp_store.atomic import replacing, sweep
-from xnlp_store.format import StoreError
-from xnlp_store.reader import read
+from xnlp_store.format import NewerFormatError, StoreError
+from xnlp_store.reader import Address, Stored, read
 from xnlp_store.writer import write
 
 PATH, KIND = Path("file.h5"), "xnlp-test"
@@ -46,6 +46,21 @@ def test_a_reader_keeps_its_view_of_a_replaced_file():
     write(PATH, KIND, {"numbers": np.zeros(3)})
     old.verify()
     assert (old.tree["numbers"][-1], len(read(PATH, KIND).tree["numbers"])) == (49_999, 3)
+
+
+def test_each_kind_of_file_has_its_newest_version():
+    write(PATH, KIND, TREE, version=2)
+    stored = read(PATH, KIND, newest=3)
+    assert (stored.version, Address(PATH, KIND, stored.checksum, ("numbers",)).mapped()[-1]) == (2, 49_999)
+    with pytest.raises(NewerFormatError):
+        read(PATH, KIND)
+
+
+def test_a_file_is_verified_once(monkeypatch):
+    write(PATH, KIND, TREE)
+    (stored := read(PATH, KIND)).verify()
+    monkeypatch.setattr(Stored, "_blocks", lambda _: pytest.fail("it was read again"))
+    stored.verify()
 
 
 @pytest.mark.parametrize("place", [20, 400, 200_000, -1])

@@ -4,18 +4,21 @@ import io
 import os
 import shlex
 import sys
+import threading
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 
-from rich import progress
 from rich.console import Console, RenderableType
 from rich.text import Text
 
 from xnlp_tui.core.documents import as_json
 from xnlp_tui.core.events import Epoch, Event, Notice, Progress, listening
+from xnlp_tui.render.numbers import duration, percent
 from xnlp_tui.render.text import inert
 
 _WIDTH_OF_A_FILE = 120
+_FIRST_LINE, _BETWEEN_LINES = 10.0, 30.0  # seconds, in a log
 
 
 class _Console(Console):
@@ -62,56 +65,98 @@ def _say(screen: Console, kind: str, style: str, message: str) -> None:
     screen.print(Text.assemble((f"{kind}: ", style), inert(message.replace("\n", "\\n"))), soft_wrap=True)
 
 
-class _Reporter:
-    """Draws a bar for each task under way, where there is a terminal to draw it on."""
+class _Bars:
+    """Draws a bar for each task under way."""
 
-    def __init__(self) -> None:
-        self._screen, self._said = console(stderr=True), set[str]()
+    def __init__(self, screen: Console) -> None:
+        from rich import progress  # slow to import, and a stored result needs no bar
+
         self._tasks: dict[str, progress.TaskID] = {}
-        self.bars = progress.Progress(
+        self._bars = progress.Progress(
             progress.SpinnerColumn(),
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeElapsedColumn(),
             progress.TimeRemainingColumn(),
-            console=self._screen,
+            console=screen,
             transient=True,
             speed_estimate_period=3600,
             redirect_stdout=False,
             redirect_stderr=False,
-            disable=not self._screen.is_interactive,
         )
+
+    def advance(self, event: Progress) -> None:
+        if event.task not in self._tasks:
+            self._tasks[event.task] = self._bars.add_task(inert(event.task).plain, total=event.total)
+            self._bars.start()
+        self._bars.update(self._tasks[event.task], completed=event.done)
+        if event.finished:
+            self._bars.remove_task(self._tasks.pop(event.task))
+            if not self._tasks:
+                self._bars.stop()
+
+    def close(self) -> None:
+        self._bars.live.stop()
+
+
+class _Lines:
+    """Says now and then what is under way. A thread keeps the time, since a task may send no event for minutes."""
+
+    def __init__(self, screen: Console) -> None:
+        self._screen, self._announced = screen, set[str]()
+        self._tasks: dict[str, Progress] = {}  # the outermost first
+        self._closed = threading.Event()
+        self._clock = threading.Thread(target=self._keep_time, daemon=True)
+        self._clock.start()
+
+    def advance(self, event: Progress) -> None:
+        if event.announce and event.task not in self._announced:
+            self._announced.add(event.task)
+            _say(self._screen, "working", "dim", event.task)
+        if event.finished:
+            self._tasks.pop(event.task, None)
+        else:
+            self._tasks[event.task] = event
+
+    def close(self) -> None:
+        self._closed.set()
+        self._clock.join()
+
+    def _keep_time(self) -> None:
+        started, pause = time.monotonic(), _FIRST_LINE
+        with suppress(OSError):  # a log that is full or closed must not end the work
+            while not self._closed.wait(pause):
+                if event := next(iter(self._tasks.copy().values()), None):
+                    share = f" {percent(event.done / event.total, 0)}" if event.total else ""
+                    so_far = duration(time.monotonic() - started)
+                    _say(self._screen, "working", "dim", f"{event.task}{share} ({so_far} so far)")
+                    pause = _BETWEEN_LINES
+
+
+class _Reporter:
+    def __init__(self) -> None:
+        self._screen, self._said = console(stderr=True), set[str]()
+        self._progress: _Bars | _Lines | None = None
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Progress):
-            self._advance(event)
+            self._progress = self._progress or (_Bars if self._screen.is_interactive else _Lines)(self._screen)
+            self._progress.advance(event)
         elif isinstance(event, Epoch):
             self._screen.print(str(event), style="dim", soft_wrap=True)
         elif isinstance(event, Notice) and event.text not in self._said:
             self._said.add(event.text)
             _say(self._screen, "note", "yellow", event.text)
 
-    def _advance(self, event: Progress) -> None:
-        if self.bars.disable:
-            return
-        if event.task not in self._tasks:
-            self._tasks[event.task] = self.bars.add_task(inert(event.task).plain, total=event.total)
-            self.bars.start()
-        self.bars.update(self._tasks[event.task], completed=event.done)
-        if event.finished:
-            self.bars.remove_task(self._tasks.pop(event.task))
-            if not self._tasks:
-                self.bars.stop()
+    def close(self) -> None:
+        if self._progress:
+            self._progress.close()
 
 
 @contextmanager
 def reporting() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may not be UTF-8
-    reporter = _Reporter()
-    try:
-        with listening(reporter):
-            yield
-    finally:
-        reporter.bars.live.stop()
+    with closing(_Reporter()) as reporter, listening(reporter):
+        yield

@@ -23,6 +23,7 @@ class Progress:
     done: int
     total: int | None  # None where the work cannot be counted
     finished: bool = False
+    announce: bool = False  # a wait that nobody expects, so that even a log says it at once
 
 
 @dataclass(frozen=True)
@@ -72,20 +73,20 @@ def notice(text: str) -> None:
 
 
 @contextmanager
-def progress(task: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def progress(task: str, total: int | None = None, *, announce: bool = False) -> Iterator[Callable[[int], None]]:
     """Yields a function to call with each amount of work done."""
     done = 0
 
     def advance(amount: int) -> None:
         nonlocal done
         done += amount
-        emit(Progress(task, done, total))
+        emit(Progress(task, done, total, announce=announce))
 
     advance(0)
     try:
         yield advance
     finally:
-        emit(Progress(task, done, total, finished=True))
+        emit(Progress(task, done, total, finished=True, announce=announce))
 
 
 @contextmanager

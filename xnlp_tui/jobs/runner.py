@@ -38,11 +38,12 @@ class _Reporter:
     def _advance(self, event: Progress) -> None:
         now, is_new = time.monotonic(), event.task not in self._started
         started = self._started.setdefault(event.task, now)
+        is_outermost = event.task == next(iter(self._started))
+        if is_new and not event.finished and (is_outermost or event.announce):
+            _log(event.task)
         if event.finished:
             del self._started[event.task]
-        elif event.task == next(iter(self._started)) and (is_new or now - self._reported > _PAUSE):
-            if is_new:
-                _log(event.task)
+        elif is_outermost and (is_new or now - self._reported > _PAUSE):
             fraction = event.done / event.total if event.total else None
             left = (now - started) * (1 - fraction) / fraction if fraction else None
             self.report(replace(self.status, task=event.task, fraction=fraction, seconds_left=left))
