@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from samples import blobs, write_npz
 from xnlp_store import locks
 from xnlp_store.atomic import replacing, scratch_folder, sweep, write_text
 from xnlp_tui.core import spool
@@ -126,7 +125,7 @@ def test_a_job_is_seen_to_live_and_to_die(share, monkeypatch):
     assert job.status().state == "cancelled"
 
 
-def test_without_locks_a_job_runs_and_its_heartbeat_shows_it_elsewhere(monkeypatch, xnlp):
+def test_without_locks_a_job_runs_and_its_heartbeat_shows_it_elsewhere(monkeypatch, texts, xnlp):
     script = (
         "import errno, fcntl, runpy\n"
         "def flock(*_): raise OSError(errno.ENOLCK, 'No locks available')\n"
@@ -136,7 +135,7 @@ def test_without_locks_a_job_runs_and_its_heartbeat_shows_it_elsewhere(monkeypat
     monkeypatch.setattr(fcntl, "flock", failing(errno.ENOLCK))
     with monkeypatch.context() as patch:
         patch.setattr(subprocess, "Popen", lambda words, **rest: start([words[0], "-c", script, words[-1]], **rest))
-        xnlp("import", write_npz(Path("a.npz"), *blobs()), "--detach")
+        xnlp("train", texts[0], "--detach")
     job = jobs.find_job(1)
     launched = (job.folder / "heartbeat").stat().st_mtime_ns
     deadline = time.monotonic() + 90

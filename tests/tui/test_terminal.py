@@ -33,10 +33,10 @@ class Terminal:
 
 
 @contextmanager
-def terminal(*words, **environment):
+def terminal(*words, launch=("-m", "xnlp_tui"), **environment):
     ours, theirs = os.openpty()
     process = subprocess.Popen(
-        [sys.executable, "-m", "xnlp_tui", "tui", *map(str, words)],
+        [sys.executable, *launch, "tui", *map(str, words)],
         stdin=theirs,
         stdout=theirs,
         stderr=theirs,
@@ -95,6 +95,20 @@ def test_an_idle_app_is_silent_browsing_loads_no_torch_and_no_color_is_kept(text
         wait_for(lambda: not app.read(2.2))  # longer than any blink or poll
         assert "torch" not in Path(f"/proc/{app.process.pid}/maps").read_text()
         assert not any(f"{colour}m".encode() in seen for colour in (";31", ";32", ";33", ";36", "[31", "[32", "[36"))
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_librarys_lock_works_where_processes_are_not_forked(method):
+    script = (  # a signal stands in for loading a pretrained model, which makes such a bar
+        "import multiprocessing, pathlib, runpy, signal, tqdm\n"
+        f"multiprocessing.set_start_method({method!r})\n"
+        "signal.signal(signal.SIGUSR1, lambda *_: (tqdm.tqdm(disable=True), pathlib.Path('drawn').touch()))\n"
+        "runpy.run_module('xnlp_tui', run_name='__main__')"
+    )
+    with terminal(launch=["-c", script]) as app:
+        app.send("", until="demo")
+        app.process.send_signal(signal.SIGUSR1)
+        wait_for(lambda: not app.read(0) and Path("drawn").exists())
 
 
 def test_without_a_terminal_it_says_so(xnlp):

@@ -24,7 +24,16 @@ def tui(place: Path) -> None:
     from xnlp_tui.tui.app import XnlpApp
     from xnlp_tui.tui.hangup import end_with_the_terminal
 
+    _start_resource_tracker()
     end_with_the_terminal()
     app = XnlpApp(place)
     app.run()
     sys.exit(app.return_code)
+
+
+def _start_resource_tracker() -> None:
+    """Unless processes are forked, any library's first lock starts it, with a standard error that Textual hides."""
+    from multiprocessing import get_start_method, resource_tracker
+
+    if get_start_method() != "fork":
+        resource_tracker.ensure_running()
