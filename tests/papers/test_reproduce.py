@@ -1,10 +1,14 @@
 import gzip
 import json
+import os
+import pickle
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from samples import corpus
+from xnlp_tui.papers import grid
 from xnlp_tui.papers.attention_tasks import load_task, own_words
 
 LABELS = {
@@ -30,7 +34,11 @@ def data(home):
 
 
 @pytest.mark.parametrize(("paper", "cells", "published"), [("trust", 4, "0.754"), ("attention", 36, "82.2")])
-def test_a_paper_from_one_command_which_resumes(xnlp, data, paper, cells, published):
+def test_a_paper_from_one_command_which_resumes(xnlp, data, monkeypatch, paper, cells, published):
+    # The cells travel as they would to a worker, and run here, where torch is already loaded.
+    run = grid._run
+    monkeypatch.setattr(grid, "thread_count", lambda: 1)
+    monkeypatch.setattr(grid, "_run", lambda *arguments: run(*pickle.loads(pickle.dumps(arguments))))
     first = xnlp("reproduce", paper, "--quick", "-o", "out")
     assert (published in first.out, "held" in first.out, "random word vectors" in first.err) == (True, True, True)
     page, pictures = Path(f"out/{paper}.md").read_text(encoding="utf-8"), list(Path("out").glob("*.png"))
@@ -41,6 +49,31 @@ def test_a_paper_from_one_command_which_resumes(xnlp, data, paper, cells, publis
     damaged.write_bytes(damaged.read_bytes()[:50])
     assert xnlp("reproduce", paper, "--quick", "-o", "out").out == first.out
     assert (len(kept) + 2, [path.stat().st_mtime_ns for path in kept], lost.exists()) == (cells, times, True)
+
+
+def test_cells_run_in_workers_that_follow_the_folder_and_the_code(monkeypatch, tmp_path):
+    @dataclass
+    class Cell:
+        name: str
+        cost: int = 1
+
+        def run(self, setup, checkpoint):
+            return os.getpid(), (setup.data / "text").read_text()
+
+    def results():
+        cells = [Cell("a"), Cell("b")]
+        return grid.Grid(grid.Setup(Path(), None, True, "cpu"), Path("out"), []).results("Cells", cells, tuple)
+
+    monkeypatch.setattr(grid, "thread_count", lambda: 2)
+    for name in "first", "second":
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        Path("text").write_text(name)
+        assert [(process != os.getpid(), text) for process, text in results()] == [(True, name)] * 2
+    Path("text").write_text("changed")
+    assert results()[0][1] == "second"
+    monkeypatch.setattr(grid, "code_hash", lambda: "other")
+    assert results()[0][1] == "changed"
 
 
 def test_missing_data_names_the_command_that_gets_it(xnlp):
