@@ -82,12 +82,10 @@ def test_a_file_that_is_cut_short(xnlp, name):
     assert f"{name} is not a whole" in xnlp.refusal("score", name)
 
 
-def test_what_holds_more_than_one_table_or_label(xnlp):
+def test_what_holds_more_than_one_table(xnlp):
     for split in "train", "test":
         save_to_disk(Path("splits", split))
-    Path("several.txt").write_text("__label__a __label__b some text\n")
     assert "several splits ('test', 'train')" in xnlp.refusal("score", "splits")
-    assert "multi-label" in xnlp.refusal("score", "several.txt")
 
 
 def test_copies_saved_in_other_ways_give_the_same_scores(xnlp):

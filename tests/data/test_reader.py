@@ -95,6 +95,7 @@ CELLS = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r"
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.tuples(CELLS, st.sampled_from(["a", "NA", "007"])), min_size=1), st.sampled_from(",;\t"))
 def test_any_texts_survive_a_csv_writer(written, separator):
+    written = [*written, ("not empty", "a")]
     assert pairs(read(delimited([HEADED[0], *written], separator))) == written
 
 
@@ -126,9 +127,9 @@ def test_composed_and_decomposed_letters_are_one_label():
     assert read("text,label\nx,caf\xe9\ny,cafe\u0301\n").labels.names == ["caf\xe9"]
 
 
-def test_a_record_without_its_text_gets_a_notice(notices):
-    assert pairs(read(LINES + '{"txt": "rain", "label": "weather"}', "a.jsonl"))[-1] == ("", "weather")
-    assert notices == ["a.jsonl, line 33 has no text; that is read as an empty one"]
+def test_a_record_without_its_text_gets_a_note():
+    rows = read(LINES + '{"txt": "rain", "label": "weather"}', "a.jsonl")
+    assert (pairs(rows)[-1], rows.notes) == (("", "weather"), ["a.jsonl has 1 row with an empty text: 32"])
 
 
 def test_a_label_that_first_appears_late():
@@ -162,9 +163,10 @@ def test_a_spare_column_of_queries_is_a_label_only_if_it_holds_the_classes():
     assert not read(table, classes={"other"}).labels.names
 
 
-def test_guesses_are_named_and_flags_settle_doubt(notices):
-    read(SAME["usual_headings.csv"])
-    assert notices == ["file.csv: reading texts from column 'utterance' and labels from column 'intent'"]
+def test_guesses_are_named_and_flags_settle_doubt():
+    assert read(SAME["usual_headings.csv"]).notes == [
+        "file.csv: reading texts from column 'utterance' and labels from column 'intent'"
+    ]
     table = delimited([("title", "body", "kind"), *(("a title", *pair) for pair in PAIRS)])
     with pytest.raises(XnlpError, match=r"2 columns that could be the text \('title', 'body'\).*--text-column"):
         read(table)
@@ -189,8 +191,6 @@ REFUSED = {
     "cut.json": (SAME["array.json"][:-9], "is not valid JSON"),
     "deep.jsonl": ('{"text": ' + "[" * 100_000, "nested past the limit"),
     "numbers.jsonl": ("1\n2\n", "line 1 is not a JSON object"),
-    "several.jsonl": ('{"text": "x", "label": ["a", "b"]}', "multi-label"),
-    "several.csv": ("text,label\nx,\"['a', 'b']\"\n", "multi-label"),
     "unlabelled.csv": ("text\na b\nc d\n", "no column of labels"),
     "two_labels.csv": ("text,intent,category\nx,a,b\n", "2 columns that could be the label"),
     "logits.csv": ("text,label,prob_a\nx,a,2.5\n", "row 0 has the probability 2.5"),
@@ -252,8 +252,8 @@ def test_a_published_file_with_two_texts(public_data):
 
 
 def test_a_published_file_with_several_labels(public_data):
-    with pytest.raises(XnlpError, match="multi-label"):
-        read_rows(public_data / "wild" / "cooking.valid", Reading())
+    rows = read_rows(public_data / "wild" / "cooking.valid", Reading())
+    assert (len(rows), rows.labels.present.all(), max(map(len, rows.labels.members))) == (1_543, True, 5)
 
 
 def test_the_dev_share_is_stratified_and_spares_lone_rows():

@@ -1,15 +1,15 @@
-"""What a set of reference labels must satisfy, and what is worth a notice."""
+"""What a set of reference labels must satisfy, and what is worth a note."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from xnlp_tui.core.errors import XnlpError, counted, listing
-from xnlp_tui.core.events import notice
-from xnlp_tui.core.labels import Labels
+from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.core.limits import MOST_CLASSES
 
 
-def check_classes(labels: Labels, source: str) -> None:
-    names = labels.names
+def check_classes(labels: Labels, source: str) -> list[str]:
+    """Returns the notes."""
+    names, notes = labels.classes, []
     if len(names) < 2:
         found = f"only one class, {listing(names)}" if names else "no labels"
         raise XnlpError(f"{source} has {found}; trust compares classes, so it needs labelled rows of at least two")
@@ -17,10 +17,19 @@ def check_classes(labels: Labels, source: str) -> None:
         raise XnlpError(
             f"{source} has {len(names):,} classes, and the limit is {MOST_CLASSES:,}; are those the labels?"
         )
-    if lonely := [name for name, count in zip(names, labels.counts(), strict=True) if count == 1]:
-        notice(f"{source} has {counted(len(lonely), 'class', 'classes')} with only one row: {listing(lonely, 10)}")
+    counts: Counter[str] = Counter()
+    members = labels.members if isinstance(labels, LabelSets) else [[name] for name in names]
+    for some, count in zip(members, labels.counts().tolist(), strict=True):
+        counts.update(dict.fromkeys(some, count))
+    if lonely := [name for name in names if counts[name] == 1]:
+        notes.append(
+            f"{source} has {counted(len(lonely), 'class', 'classes')} with only one row: {listing(lonely, 10)}"
+        )
     spellings = defaultdict(list)
     for name in names:
         spellings[name.casefold()].append(name)
     if twins := [name for alike in spellings.values() if len(alike) > 1 for name in alike]:
-        notice(f"{source} has labels that differ only by letter case, and stay different classes: {listing(twins, 10)}")
+        notes.append(
+            f"{source} has labels that differ only by letter case, and stay different classes: {listing(twins, 10)}"
+        )
+    return notes

@@ -3,10 +3,10 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from functools import cache, cached_property
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -84,6 +84,20 @@ class Labels:
         used = (name for name, count in zip(self.names, self.counts(), strict=True) if count)
         return self.among(sorted(used, key=natural_order))
 
+    def renamed(self, spellings: Mapping[str, str]) -> "Labels":
+        """Each class under its new name, if it has one. Classes may merge, and an empty name is no label."""
+        return self.recoded(Labels.of(spellings.get(name, name) for name in self.names))
+
+    def recoded(self, by_name: "Kind") -> "Kind":
+        """`by_name` has one row for each of `names`, which says what that name becomes."""
+        return by_name.with_codes(np.append(by_name.codes, MISSING)[self.codes])
+
+    def as_sets(self) -> "LabelSets":
+        return self.recoded(LabelSets.of_lists([name] for name in self.names))
+
+
+Kind = TypeVar("Kind", bound=Labels)
+
 
 class LabelSets(Labels):
     """Several labels on a row, or none. A set's name is its JSON list, so rows with equal codes have equal sets.
@@ -95,11 +109,12 @@ class LabelSets(Labels):
     def of_lists(rows: Iterable[Iterable[str] | None]) -> "LabelSets":
         """None is an unlabelled row. An empty list is a row that has no labels."""
 
-        def name(labels: Iterable[str]) -> str:
+        @cache
+        def name(labels: tuple[str, ...]) -> str:
             spellings = {unicodedata.normalize("NFC", label.strip()) for label in labels} - {""}
             return json.dumps(sorted(spellings, key=natural_order))
 
-        named = Labels.of("" if labels is None else name(labels) for labels in rows)
+        named = Labels.of("" if labels is None else name(tuple(labels)) for labels in rows)
         return LabelSets(named.names, named.codes)
 
     @staticmethod
@@ -112,6 +127,12 @@ class LabelSets(Labels):
 
     def value(self, row: int) -> list[str] | None:
         return None if self.codes[row] == MISSING else list(json.loads(self.names[self.codes[row]]))
+
+    def renamed(self, spellings: Mapping[str, str]) -> "LabelSets":
+        return self.recoded(LabelSets.of_lists([spellings.get(each, each) for each in some] for some in self.members))
+
+    def as_sets(self) -> "LabelSets":
+        return self
 
     @cached_property
     def members(self) -> list[list[str]]:

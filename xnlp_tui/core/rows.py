@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Float32, Float64, Int64
-from xnlp_tui.core.labels import MISSING, Labels, united
+from xnlp_tui.core.labels import MISSING, Labels, LabelSets, united
 from xnlp_tui.core.spool import Spool, TextSpool, taken
 
 
@@ -23,6 +23,11 @@ class Reading:
     id_column: str | None = None
     confidence_column: str | None = None
     label_separator: str | None = None
+
+    def flags(self) -> dict[str, str]:
+        """By role, the columns that are named."""
+        roles = ("text", "label", "predicted", "id", "confidence")
+        return {role: flag for role in roles if (flag := getattr(self, f"{role}_column")) is not None}
 
 
 class Probabilities(NamedTuple):
@@ -43,6 +48,7 @@ class Rows:
     confidence: Float64 | None = None  # the user's own, of which only the order counts; NaN where a cell is empty
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # those with no role, by heading; cells as JSON
     notes: Sequence[str] = ()  # what the user should know about how they were read
+    headings: Mapping[str, str] = field(default_factory=dict)  # by role, such as "text": the column that has it
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -63,6 +69,7 @@ class Rows:
             None if self.confidence is None else self.confidence[places],
             {heading: [cells[place] for place in places] for heading, cells in self.columns.items()},
             self.notes,
+            self.headings,
         )
 
 
@@ -71,32 +78,50 @@ def no_labels(count: int) -> Labels:
 
 
 def joined(batches: Iterator[Rows]) -> Rows:
-    """Texts and vectors go to a spool, so a file may be larger than memory."""
+    """Texts, vectors and other columns go to a spool, so a file may be larger than memory.
+
+    A batch may bring columns that earlier ones lacked. Those are empty in the earlier rows.
+    """
     first, second = next(batches), next(batches, None)
     if second is None:
         return first
-    texts, ids, vectors, probabilities, labels, predicted = TextSpool(), TextSpool(), Spool(), Spool(), [], []
+    texts, vectors, probabilities = TextSpool(), Spool(), Spool()
+    cells: dict[str | None, TextSpool] = {}  # the ids are under None
+    labels, predicted, confidence, count = [], [], [], 0
     for batch in chain([first, second], batches):
         labels.append(batch.labels)
         predicted.append(batch.predicted)
+        confidence.append(np.full(len(batch), np.nan) if batch.confidence is None else batch.confidence)
         texts.add(batch.texts or ())
-        ids.add(batch.ids or ["null"] * len(batch))
+        for heading, some in (*batch.columns.items(), *([] if batch.ids is None else [(None, batch.ids)])):
+            if heading not in cells:
+                cells[heading] = TextSpool()
+                cells[heading].add(["null"] * count)
+            cells[heading].add(some)
         if batch.vectors is not None:
             vectors.add(batch.vectors)
         if batch.probabilities:
             probabilities.add(batch.probabilities.values)
+        count += len(batch)
     return Rows(
         first.source,
-        np.arange(sum(map(len, labels))),
+        np.arange(count),
         joined_labels(labels),
         joined_labels(predicted),
         None if first.texts is None else texts.whole(),
-        None if batch.ids is None else ids.whole(),
+        cells[None].whole() if None in cells else None,
         None if first.vectors is None else vectors.whole(),
         first.probabilities and first.probabilities._replace(values=probabilities.whole()),
+        None if batch.confidence is None else np.concatenate(confidence),
+        {heading: spool.whole() for heading, spool in cells.items() if heading is not None},
+        batch.notes,
+        batch.headings,
     )
 
 
 def joined_labels(parts: Sequence[Labels]) -> Labels:
+    """Sets, if any part has sets."""
+    if any(isinstance(part, LabelSets) for part in parts):
+        parts = [part.as_sets() for part in parts]
     names = united(*(part.names for part in parts))
     return type(parts[0])(names, np.concatenate([part.among(names).codes for part in parts])).compact()

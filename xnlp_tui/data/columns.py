@@ -1,152 +1,299 @@
-"""Which column is which: by the user's flags, else by heading, else by content where only one reading fits."""
+"""Gives each column its role: by the user's flags, else by heading, else by content where only one reading fits."""
 
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from xnlp_tui.core.errors import XnlpError, quoted
+from xnlp_tui.core.errors import XnlpError, listing, quoted
 from xnlp_tui.core.labels import natural_order
-from xnlp_tui.core.rows import Reading
-from xnlp_tui.data.headings import USUAL, plain, probability_class
-from xnlp_tui.data.table import Record
+from xnlp_tui.core.rows import Reading, Rows
+from xnlp_tui.core.spellings import respelt
+from xnlp_tui.data import headings, notation
+from xnlp_tui.data.headings import RARER, USUAL, plain
+from xnlp_tui.data.model_output import looks_like_output, stated_probabilities, unused_output, with_model_output
+from xnlp_tui.data.sample import Purpose, Sample, nearest_heading
+from xnlp_tui.data.table import Columns
+
+_FEWEST_DIMENSIONS = 8  # of a vector whose heading does not say that it is one
+_PAIRS = "pairs of texts are not supported, so join the two in one column"
 
 
-class Columns(NamedTuple):
-    text: int | None
-    label: int | None
-    predicted: int | None
-    vector: int | None
-    id: int | None
-    probabilities: dict[str, int]
+def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
+    flags, classes = reading.flags(), purpose.classes or ()
+    marks = _flagged_marks(sample, flags.get("label", ""))
+    found = {
+        role: sample.take(_flagged(sample, role, flag, purpose))
+        for role, flag in flags.items()
+        if not (role == "label" and marks)
+    }
+    flagged = {role for role, column in found.items() if column is not None}
+    probabilities = stated_probabilities(sample)
+    if purpose.several and not marks and "label" not in flagged:
+        marks = _marks_of_classes(sample, classes)
+    if not flagged & {"label", "predicted"}:
+        found |= _pipeline_output(sample)
+    for role in USUAL:
+        if found.get(role) is None and not (role == "label" and marks):
+            found[role] = sample.take(_headed(sample, role, classes))
+    vector = _vector_by_content(sample, classes) if (named := found.pop("vector")) is None else [named]
+    has_text = found["text"] is not None
+    if found.get("label") is None and not marks:
+        marks = {} if classes else _marks_by_content(sample)
+        found["label"] = None if marks else sample.take(_label_by_content(sample, purpose, has_text or bool(vector)))
+    if not has_text and named is None:
+        found["text"] = sample.take(_text_by_content(sample, is_needed=not vector and not purpose.is_comparison))
+    if (label := found.get("label")) is None and not marks and purpose.is_training:
+        raise sample.refusal("has no column of labels")
+    if not classes and sample.free:
+        classes = sorted(set(marks if label is None else sample.labels(label)), key=natural_order)
+    columns = Columns(**found, vector=vector, label_marks=marks, probabilities=probabilities)  # type: ignore[arg-type]
+    columns = with_model_output(sample, columns, classes)
+    unused = list(_unused(sample, columns, classes)) if sample.free else []
+    if vector and purpose.ignore_vectors and columns.text is not None:
+        unused.append((vector, "to use those vectors in place of the texts, run `xnlp import`"))
+        columns = replace(columns, vector=())
+    return _described(sample, columns, flagged, unused)
 
 
-class ColumnFinder:
-    def __init__(
-        self, source: str, headings: Sequence[str], sample: Sequence[Record], classes: Collection[str] | None
-    ) -> None:
-        """`classes` are those of the run that the rows are queries for. Without them, the rows need labels."""
-        self._source, self._headings, self._classes = source, headings, classes
-        count = len(headings) or max(len(record.cells) for record in sample)
-        cells = ([record.cell(column) for record in sample] for column in range(count))
-        self._values = [[cell.strip() for cell in some if isinstance(cell, str) and cell.strip()] for some in cells]
-        self._free = [column for column in range(count) if self._values[column] or self._heading(column)]
-        self._filled = list(self._free)
+def check_flags(reading: Reading, *files: Rows, trained: Reading | None = None) -> None:
+    """Refuses a flag that names a column of none of a command's files.
 
-    def find(self, reading: Reading) -> Columns:
-        flags = {"text": reading.text_column, "label": reading.label_column, "predicted": reading.predicted_column}
-        found = {role: self._take(self._flagged(role, flag)) for role, flag in flags.items() if flag is not None}
-        probabilities = self._probabilities()
-        found |= {role: self._take(self._headed(role)) for role in USUAL if found.get(role) is None}
-        if found["label"] is None:
-            found["label"] = self._take(self._label_by_content(text_is_found=found["text"] is not None))
-        if found["text"] is None and found["vector"] is None:
-            found["text"] = self._take(self._text_by_content())
-        if found["label"] is None and self._classes is None:
-            raise self._refusal("has no column of labels")
-        return Columns(**found, probabilities=probabilities)
+    `trained` is how the run's training file was read, if that file is not among them.
+    """
+    for role, flag in reading.flags().items():
+        if trained is not None and role in ("text", "label") and trained.flags().get(role) == flag:
+            continue
+        found = [rows.headings[role] for rows in files if role in rows.headings]
+        if files and not any(flag.strip().isdigit() or _plain_list(flag) == _plain_list(each) for each in found):
+            present = [heading for rows in files for heading in (*rows.headings.values(), *rows.columns)]
+            raise XnlpError(
+                f"--{role}-column {quoted(flag)} names no column of "
+                f"{' or '.join(dict.fromkeys(rows.source for rows in files))}{nearest_heading(flag, present)}; "
+                f"choose among {listing(dict.fromkeys(present), 12)}"
+            )
 
-    def surprises(self, columns: Columns, reading: Reading) -> str | None:
-        """What was decided without the user's word or the plainest heading, if anything."""
-        roles = [("text", columns.text, reading.text_column), ("label", columns.label, reading.label_column)]
-        guessed = [
-            f"{role}s from column {self.name(column)}"
-            for role, column, flag in roles
-            if column is not None and flag is None and plain(self._heading(column)) != role
-        ]
-        opening = f"{self._source}:" if self._headings else f"{self._source} has no header:"
-        return f"{opening} reading {' and '.join(guessed)}" if guessed else None
 
-    def name(self, column: int) -> str:
-        return quoted(self._heading(column)) if self._heading(column) else str(column + 1)
+def _plain_list(headings: str) -> set[str]:
+    return set(map(plain, headings.split(",")))
 
-    def _heading(self, column: int) -> str:
-        return self._headings[column].strip() if self._headings else ""
 
-    def _take(self, column: int | None) -> int | None:
-        if column is not None:
-            self._free.remove(column)
-        return column
+def _called(sample: Sample, flag: str) -> list[int]:
+    matches = [column for column in sample.filled if sample.headings[column] == flag.strip()]
+    matches = matches or [column for column in sample.filled if sample.plain[column] == plain(flag)]
+    return matches or [column for column in sample.filled if str(column + 1) == flag.strip()]
 
-    def _flagged(self, role: str, flag: str) -> int | None:
-        matches = [column for column in self._filled if self._heading(column) == flag.strip()]
-        matches = matches or [column for column in self._filled if plain(self._heading(column)) == plain(flag)]
-        matches = matches or [column for column in self._filled if str(column + 1) == flag.strip()]
+
+def _flagged(sample: Sample, role: str, flag: str, purpose: Purpose) -> int | None:
+    if len(matches := _called(sample, flag)) > 1:
+        raise sample.refusal(f"has {len(matches)} columns called {quoted(flag)}", role)
+    if matches and matches[0] not in sample.free:
+        raise sample.refusal(f"cannot give column {sample.name(matches[0])} two roles", role)
+    # The flags serve every file of a command, and queries may lack what the training file has, or the reverse.
+    is_needed = purpose.is_training if role == "label" else role == "text" and not purpose.is_comparison
+    if matches or not is_needed or (purpose.classes is not None and len(sample.free) == 1):
+        return matches[0] if matches else None
+    raise sample.refusal(f"has no column {quoted(flag)}{nearest_heading(flag, sample.headings)}", role)
+
+
+def _flagged_marks(sample: Sample, flag: str) -> dict[str, int]:
+    """`--label-column toxic,insult` names a column of 0 and 1 for each label."""
+    matches = [_called(sample, part) for part in flag.split(",")] if "," in flag and not _called(sample, flag) else []
+    return _marks(sample, [each[0] for each in matches]) if all(matches) else {}
+
+
+def _marks(sample: Sample, columns: Sequence[int]) -> dict[str, int]:
+    sample.take_all(columns)
+    names = [sample.headings[column] or str(column + 1) for column in columns]
+    return dict(zip(map(_without_prefix, names) if all(map(_has_prefix, names)) else names, columns, strict=True))
+
+
+def _has_prefix(heading: str) -> bool:
+    return _without_prefix(heading) != heading
+
+
+def _without_prefix(heading: str) -> str:
+    return re.sub(r"^(labels?|true|cats)[_ .:-]+(?=.)", "", heading, flags=re.IGNORECASE)
+
+
+def _marks_of_classes(sample: Sample, classes: Sequence[str]) -> dict[str, int]:
+    """Where some are classes of the run, the rest of their kind are labels that it lacks."""
+    columns = _mark_columns(sample)
+    spelt = respelt([_without_prefix(sample.headings[column]) for column in columns], classes)
+    known = [
+        column
+        for column, name in zip(columns, spelt, strict=True)
+        if name in classes or sample.headings[column] in classes
+    ]
+    between = [column for column in columns if known[0] <= column <= known[-1]] if len(known) > 1 else []
+    return _marks(sample, between)
+
+
+def _mark_columns(sample: Sample) -> list[int]:
+    return [
+        column
+        for column in sample.free
+        if sample.headings[column]
+        and sample.is_marks(column)
+        and not headings.PREDICTION.fullmatch(sample.plain[column])
+    ]
+
+
+def _marks_by_content(sample: Sample) -> dict[str, int]:
+    """Two columns of 0 and 1 may be mere flags, so they count only where nothing else could be the label."""
+    columns = _mark_columns(sample)
+    rivals = (column for column in _guessable(sample) if column not in columns and sample.recurs(column))
+    return _marks(sample, columns) if len(columns) > 2 or (len(columns) == 2 and not list(rivals)) else {}
+
+
+def _pipeline_output(sample: Sample) -> dict[str, int | None]:
+    """A Hugging Face pipeline calls its prediction `label`, and its confidence `score`."""
+    by_heading = {sample.plain[column]: column for column in sample.free}
+    truths = [by_heading[heading] for heading in headings.TRUTH if heading in by_heading]
+    if len(truths) != 1 or not {"label", "score"} <= set(by_heading) or set(by_heading) & set(USUAL["predicted"]):
+        return {}
+    return {"label": sample.take(truths[0]), "predicted": sample.take(by_heading["label"])}
+
+
+def _headed(sample: Sample, role: str, classes: Sequence[str]) -> int | None:
+    for usual in USUAL[role][:1], USUAL[role], RARER.get(role, ()):
+        matches = [column for column in sample.free if sample.plain[column] in usual]
+        if role == "text" and len(matches) > 1:  # `question` may be a label's column of 0 and 1
+            matches = [column for column in matches if not sample.is_marks(column)]
+        if usual is RARER.get(role):
+            matches = [column for column in matches if _could_be_labels(sample, column, classes)]
+            return matches[0] if len(matches) == 1 else None
         if len(matches) > 1:
-            raise self._refusal(f"has {len(matches)} columns called {quoted(flag)}")
-        if matches and matches[0] not in self._free:
-            raise self._refusal(f"cannot give column {self.name(matches[0])} two roles")
-        # The flags serve every file of a command, and queries may lack what the training file has, or the reverse.
-        if matches or role == "predicted" or (self._classes is not None and (role == "label" or len(self._free) == 1)):
-            return matches[0] if matches else None
-        raise self._refusal(f"has no column {quoted(flag)}")
+            raise sample.ambiguity(role, matches)
+        if matches:
+            return matches[0]
+    return None
 
-    def _headed(self, role: str) -> int | None:
-        for headings in USUAL[role][:1], USUAL[role]:
-            matches = [column for column in self._free if plain(self._heading(column)) in headings]
-            if len(matches) > 1:
-                raise self._ambiguity(role, matches)
-            if matches:
-                return matches[0]
+
+def _could_be_labels(sample: Sample, column: int, classes: Sequence[str]) -> bool:
+    if classes:
+        return sample.holds_classes(column, classes)
+    return (sample.plain[column] in headings.TRUTH and sample.recurs(column)) or sample.mostly(
+        column, notation.label_list
+    )
+
+
+def _vector_by_content(sample: Sample, classes: Sequence[str]) -> list[int]:
+    """Columns of fractions that are numbered in a row, or one column of long lists of them."""
+    runs: dict[str, dict[int, int]] = defaultdict(dict)
+    for column in sample.free:
+        if numbered := re.fullmatch(r"(\D*)(\d{1,6})", sample.plain[column]):
+            runs[numbered[1]][int(numbered[2])] = column
+    for prefix, run in runs.items():
+        columns = [run[place] for place in sorted(run)]
+        is_named = headings.DIMENSION.fullmatch(prefix)
+        if len(run) < (2 if is_named else _FEWEST_DIMENSIONS) or re.search("prob|score|logit|pred", prefix):
+            continue
+        numbers = [notation.number(cell) for column in columns for cell in sample.cells(column, 5)]
+        are_shares = all(each is not None and 0 <= each <= 1 for each in numbers)
+        are_probabilities = are_shares and (len(run) == len(classes) or sample.sum_to_one(columns))
+        if is_named or (any(each and each % 1 for each in numbers) and None not in numbers and not are_probabilities):
+            sample.take_all(columns)
+            return columns
+    for column in sample.free:
+        first = notation.vector(sample.cells(column, 1)[0])
+        is_long = first is not None and len(first) >= _FEWEST_DIMENSIONS and (first % 1).any()
+        if is_long and not looks_like_output(sample, column):
+            sample.take(column)
+            return [column]
+    return []
+
+
+def _guessable(sample: Sample) -> list[int]:
+    return [column for column in sample.free if sample.values(column) and not looks_like_output(sample, column)]
+
+
+def _label_by_content(sample: Sample, purpose: Purpose, has_text: bool) -> int | None:
+    free, classes = _guessable(sample), purpose.classes or ()
+    matches = [column for column in free if sample.holds_classes(column, classes)]
+    if purpose.classes is not None and (matches or sample.has_header):
+        free = matches
+    if (purpose.is_training and len(free) < 2 - has_text) or (purpose.is_comparison and sample.has_header):
         return None
+    if not matches:
+        recurring = [column for column in free if sample.recurs(column)]
+        matches = [column for column in recurring if sample.strings(column)] or recurring
+    wordy = list(filter(sample.is_wordy, matches or free))
+    if not matches and len(free) == 2 - has_text and (has_text or len(wordy) == 1):
+        matches = [column for column in free if column not in wordy]
+    elif len(matches) > 1 and not has_text and len(wordy) == 1:
+        matches.remove(wordy[0])
+    if len(matches) > 1:
+        raise sample.ambiguity("label", matches)
+    return matches[0] if matches and (has_text or len(sample.free) > 1) else None
 
-    def _probabilities(self) -> dict[str, int]:
-        found: dict[str, int] = {}
-        for column in list(self._free):
-            label = probability_class(self._heading(column))
-            if label and found.setdefault(label, column) != self._take(column):
-                raise self._refusal(f"has two columns of probabilities for {quoted(label)}")
-        return {label: found[label] for label in sorted(found, key=natural_order)}
 
-    def _label_by_content(self, text_is_found: bool) -> int | None:
-        free = [column for column in self._free if self._values[column]]
-        if self._classes is not None:
-            matches = [column for column in free if self._holds_classes(column, self._classes)]
-            if matches or self._headings:
-                free = matches
-        if len(free) < 2 - text_is_found and self._classes is None:
-            return None
-        matches = [column for column in free if self._holds_classes(column, self._classes or ())]
-        matches = matches or [column for column in free if self._recurs(column)]
-        if not matches and len(free) == 2 - text_is_found and (text_is_found or len(self._wordy(free)) == 1):
-            matches = [column for column in free if column not in self._wordy(free)]
-        if len(matches) > 1 and not text_is_found and len(wordy := self._wordy(matches)) == 1:
-            matches.remove(wordy[0])
-        if len(matches) > 1:
-            raise self._ambiguity("label", matches)
-        return matches[0] if matches and (text_is_found or len(self._free) > 1) else None
+def _text_by_content(sample: Sample, is_needed: bool) -> int | None:
+    def texts(columns: Sequence[int]) -> list[int]:
+        return [column for column in columns if any(type(value) is str for value in sample.values(column))]
 
-    def _text_by_content(self) -> int:
-        free = [column for column in self._free if self._values[column]]
-        matches = self._wordy(free) or free
-        if len(matches) != 1:
-            raise self._ambiguity("text", matches) if matches else self._refusal("has no column of texts")
-        return matches[0]
+    free = texts(_guessable(sample)) or (texts(sample.free) if is_needed else [])
+    matches = list(filter(sample.is_wordy, free)) or (free if is_needed else [])
+    if len(matches) == 1 or not is_needed:
+        return matches[0] if len(matches) == 1 else None
+    if any(headings.SECOND_TEXT.fullmatch(sample.plain[column]) for column in matches):
+        raise XnlpError(f"{sample.source} has two texts in a row ({', '.join(map(sample.name, matches))}); {_PAIRS}")
+    raise sample.ambiguity("text", matches) if matches else sample.refusal("has no column of texts")
 
-    def _holds_classes(self, column: int, classes: Collection[str]) -> bool:
-        return 2 * sum(value in classes for value in self._values[column]) > len(self._values[column])
 
-    def _recurs(self, column: int) -> bool:
-        return 2 * len(set(self._values[column])) <= len(self._values[column])
+def _unused(sample: Sample, columns: Columns, classes: Sequence[str]) -> Iterator[tuple[Sequence[int], str]]:
+    yield from unused_output(sample, columns, classes)
+    if columns.text is not None:
+        yield list(filter(sample.is_wordy, sample.headed(headings.SECOND_TEXT))), _PAIRS
 
-    def _wordy(self, columns: Sequence[int]) -> list[int]:
-        """Those that mostly hold several words, in any script."""
-        return [
-            column
-            for column in columns
-            if 2 * sum(" " in value or (len(value) > 8 and not value.isascii()) for value in self._values[column])
-            > len(self._values[column])
-        ]
 
-    def _ambiguity(self, role: str, columns: Sequence[int]) -> XnlpError:
-        return self._refusal(
-            f"has {len(columns)} columns that could be the {role} ({', '.join(map(self.name, columns))})"
-        )
+def _described(
+    sample: Sample, columns: Columns, flagged: set[str], unused: Sequence[tuple[Sequence[int], str]]
+) -> Columns:
+    """With the headings, and the one note: what was guessed, and what was not used."""
 
-    def _refusal(self, cause: str) -> XnlpError:
-        shown = [
-            f"{column + 1}: {quoted(self._heading(column) or self._values[column][0][:24])}" for column in self._filled
-        ]
-        listed = ", ".join(shown[:12]) + ", …" * (len(shown) > 12)
-        return XnlpError(
-            f"{self._source} {cause}; its columns are {listed}. "
-            "Choose by name or position with --text-column and --label-column"
-        )
+    def named(some: Sequence[int]) -> str:
+        names = [sample.name(column) for column in sorted(some)]
+        shown = ", ".join(names) if len(names) < 5 else f"{names[0]} to {names[-1]}"
+        return f"column {shown}" if len(names) == 1 else f"the {len(names):,} columns {shown}"
+
+    def one(column: int | None) -> list[int]:
+        return [] if column is None else [column]
+
+    packed = columns.packed
+    roles = {
+        "text": ("texts", one(columns.text)),
+        "label": ("labels", one(columns.label) or list(columns.label_marks.values())),
+        "predicted": ("predictions", one(columns.predicted) or list(columns.predicted_marks.values())),
+        "probabilities": ("probabilities", [packed.column] if packed else list(columns.probabilities.values())),
+        "confidence": ("confidences", one(columns.confidence)),
+        "vector": ("vectors", list(columns.vector)),
+        "id": ("ids", one(columns.id)),
+    }
+    details = {}
+    if packed and not packed.is_named:
+        details["probabilities"] = f" (in the order {listing(packed.classes, 3)})"
+    elif len(columns.probabilities) == 1:
+        details["probabilities"] = f" (of {listing(columns.probabilities)})"
+    guessed = [
+        f"{plural} from {named(some)}{details.get(role, '')}"
+        for role, (plural, some) in roles.items()
+        if role not in flagged and not all(_is_plainest(role, sample.plain[column]) for column in some)
+    ]
+    clauses = [f"reading {', '.join(guessed[:-1])}{' and ' * (len(guessed) > 1)}{guessed[-1]}"] if guessed else []
+    clauses += [f"not using {named(some)} ({way})" for some, way in unused if some]
+    opening = f"{sample.source}:" if sample.has_header else f"{sample.source} has no header:"
+    names = [heading or str(column + 1) for column, heading in enumerate(sample.headings)]
+    others: dict[str, int] = {}
+    for column in sample.free:
+        others[f"{names[column]} ({column + 1})" if names[column] in others else names[column]] = column
+    by_role = {role: ",".join(names[column] for column in some) for role, (_, some) in roles.items() if some}
+    return replace(
+        columns, others=others, headings=by_role, note=f"{opening} {'; '.join(clauses)}" if clauses else None
+    )
+
+
+def _is_plainest(role: str, heading: str) -> bool:
+    if role == "probabilities":
+        return heading.startswith("prob_")
+    return heading in {"text": [role], "label": [role, "labels"], "confidence": [role]}.get(role, USUAL.get(role, []))

@@ -12,6 +12,7 @@ from xnlp_tui.core.labels import label_text
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.data.formats.detection import open_table
 from xnlp_tui.data.reader import batches_with_roles, is_npz
+from xnlp_tui.data.sample import Purpose
 from xnlp_tui.data.table import Number
 from xnlp_tui.data.writer import write_table
 
@@ -29,7 +30,7 @@ def write_corrected(source: Path, reading: Reading, classes: set[str] | None, ch
     with open_table(source, reading) as table:
 
         def rows() -> Iterator[list[Any]]:
-            batches = batches_with_roles(table, str(source), reading, classes)
+            batches = batches_with_roles(table, str(source), reading, Purpose(classes and sorted(classes)))
             records = ((record, columns.label) for records, columns in batches for record in records)
             for row, (record, column) in enumerate(records):
                 cells = list(record.cells)

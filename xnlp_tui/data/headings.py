@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 USUAL = {
     "text": [
@@ -20,6 +21,40 @@ USUAL = {
 
 ROLES = {heading: role for role, headings in USUAL.items() for heading in headings}
 
+# These count only where no usual heading has the role.
+TRUTH = (
+    *("true_label", "gold_label", "y_true", "gold", "truth", "ground_truth", "true", "actual", "actual_label"),
+    *("expected", "expected_label", "human_label", "true_labels", "gold_labels", "true_class", "true_intent"),
+)
+RARER = {"label": (*TRUTH, "tags", "categories", "intents", "topics", "classes", "cats")}
+
+# These are patterns of plain headings, and count only where the cells bear them out.
+PREDICTION = re.compile(
+    r"(.*[_.])?(pred|preds|predict|predicted|predictions?|suggest(ed|ions?)|guess)([_.].*)?|predicted.+|y_?hat|y_?pred.*"
+    r"|(.*[_.])?(model|llm|gpt[^_]*)([_.].*)?"
+)
+ANSWER = re.compile(r"(.*[_.])?(answer|response|output|completion|result|content)s?")
+CONFIDENCE = re.compile(r"(.*[_.])?(confidence|conf|certainty|log_?prob)(_(score|level|pct|percent))?_?(\(?%\)?)?")
+PROBABILITY = re.compile(r"(.*[_.])?(prob|proba|probability)|p")
+SCORE = re.compile(r"((y|pred|predicted|prediction|model|label|top|max|.*suggestion)[_.])?score")
+PROBABILITIES = re.compile(r"(.*[_.])?(probs?|probas?|probability|probabilities|scores|cats|softmax)")
+LOGITS = re.compile(r"(.*[_.])?logits?([_.].*|\d+)?")
+SECOND_TEXT = re.compile(r"(text|sentence|question|sent)_?(2|b|pair)|hypothesis|premise|passage|context")
+DIMENSION = re.compile(r"(emb|embed|embedding|dim|vec|vector)s?[_.]?")
+
+_WORD = r"(?:pred(?:icted|iction|ict)?[_ .-])?(?:probabilities|probability|probas?|probs?|scores?|confidence|conf)"
+_OF_CLASS = [
+    re.compile(pattern, re.IGNORECASE | re.DOTALL)
+    for pattern in (
+        rf"(?:.*?[_ .-])??{_WORD}(?:[_ .:-]+|(?=\d))(?:class[_ ])?(.+)",
+        rf"(.+?)[_ .-]+{_WORD}",
+        r"(?:p|pr|prob|probability) ?[(\[](.+)[)\]]",
+        r"\.?(?:p|pred|predicted|prediction|cats)(?:[_ .-]+|(?=\d))(.+)",
+        r"(.+?)[_ .-]+(?:pred|predicted|prediction)",
+        r"(.+)",
+    )
+]
+
 
 def plain(heading: str) -> str:
     """` Review Text ` is `review_text`."""
@@ -27,6 +62,16 @@ def plain(heading: str) -> str:
 
 
 def probability_class(heading: str) -> str | None:
-    """`spam` for `prob_spam`."""
+    """`spam` for `prob_spam`, the one form that needs no class to bear it out."""
     match = re.fullmatch(r"prob[_ -]\s*(.+)", heading.strip(), re.IGNORECASE | re.DOTALL)
     return unicodedata.normalize("NFC", match[1]) if match else None
+
+
+def class_readings(heading: str) -> Iterator[tuple[str, str]]:
+    """Each way in which a heading may name a class, as its form and the class: `p_*` and `spam` for `p_spam`."""
+    for pattern in _OF_CLASS:
+        if match := pattern.fullmatch(heading):
+            yield (
+                plain(f"{heading[: match.start(1)]}*{heading[match.end(1) :]}"),
+                unicodedata.normalize("NFC", match[1]),
+            )

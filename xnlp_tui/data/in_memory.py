@@ -1,4 +1,4 @@
-"""Data from Python, as a file named by its contents. From there on it is read, cached and cited like any other."""
+"""Data from Python: as a table, or for training, as a file that is cached and cited like any other."""
 
 import json
 import os
@@ -11,13 +11,24 @@ from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.files import File, file_hash
 from xnlp_tui.core.frames import as_array
 from xnlp_tui.core.home import home
+from xnlp_tui.core.labels import label_text
+from xnlp_tui.data.formats.json_records import table_of_json
+from xnlp_tui.data.table import Table, typed_cell
 from xnlp_tui.data.writer import plain_value
 
 # A path; a data frame, a Hugging Face dataset or a mapping of columns; or a sequence of texts, vectors or records.
 Data = File | Mapping[str, Any] | Iterable[Any]
 
+SOURCE = "the data"
+
+
+def table_of_data(data: Data) -> Table:
+    records = ({str(key): _cell(value) for key, value in record.items()} for record in _records(data))
+    return table_of_json(enumerate(records), SOURCE)._replace(unit="row")
+
 
 def as_file(data: Data) -> Path:
+    """The file is named by its contents."""
     if isinstance(data, str | os.PathLike):
         return Path(data)
     with scratch_folder(home("inputs")) as scratch:
@@ -50,7 +61,20 @@ def _column(data: Any, name: Any) -> list[Any]:
     values = list(column.to_pylist() if hasattr(column, "to_pylist") else column)
     if classes := getattr(feature, "names", None):
         return [classes[code] if code in range(len(classes)) else None for code in values]
+    if classes := getattr(getattr(feature, "feature", None), "names", None):
+        return [None if codes is None else [classes[code] for code in codes] for codes in values]
     return [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
+
+
+def _cell(value: Any) -> Any:
+    if type(value) is str or value is None:
+        return value
+    if isinstance(value, set | frozenset | tuple):
+        return list(value)
+    if hasattr(value, "shape") and not hasattr(value, "isoformat"):
+        array = as_array(value)
+        return array if array.ndim and array.dtype.kind == "f" else typed_cell(array.tolist())
+    return typed_cell(value) if isinstance(value, list | dict) or label_text(value) else None
 
 
 def _is_vector(row: Any) -> bool:

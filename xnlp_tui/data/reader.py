@@ -1,56 +1,86 @@
-"""The one reader: any supported file, or standard input, to batches of rows."""
+"""The one reader. A format gives a table, its columns get roles, its cells become rows, and those are checked."""
 
+import os
 import sys
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from xnlp_tui.core.errors import XnlpError
-from xnlp_tui.core.events import listening, notice, progress
+from xnlp_tui.core.events import progress
 from xnlp_tui.core.files import check_input
+from xnlp_tui.core.labels import natural_order
 from xnlp_tui.core.rows import Reading, Rows, joined
 from xnlp_tui.data.cells import Cells
-from xnlp_tui.data.columns import ColumnFinder, Columns
+from xnlp_tui.data.checks import checked
+from xnlp_tui.data.columns import find_columns
 from xnlp_tui.data.formats.detection import open_table
 from xnlp_tui.data.formats.json_records import table_of_json, values_of_lines
 from xnlp_tui.data.formats.npz import read_npz
-from xnlp_tui.data.headings import ROLES, plain
-from xnlp_tui.data.stdin import Arrivals
-from xnlp_tui.data.table import SAMPLE, Record, Table
+from xnlp_tui.data.headings import USUAL, plain
+from xnlp_tui.data.in_memory import SOURCE, Data, table_of_data
+from xnlp_tui.data.sample import Purpose, Sample
+from xnlp_tui.data.stdin import STDIN_SOURCE, BadLine, Stream, decoded, line_batches
+from xnlp_tui.data.table import SAMPLE, Columns, Record, Table
 from xnlp_tui.search.checks import check_widths
 
 STANDARD_INPUT = Path("-")
 
-
-def read_rows(path: Path, reading: Reading, classes: Collection[str] | None = None) -> Rows:
-    """`classes` are those of the run that the rows are queries for. Without them, the file must have labels."""
-
-    def counted_batches() -> Iterator[Rows]:
-        with progress(f"Reading {path.name}") as advance:
-            for batch in read_batches(path, reading, classes):
-                yield batch
-                advance(len(batch))
-
-    return joined(counted_batches())
+_FEW_ROWS = 20  # from Python: too few to show that a column is empty or spelt otherwise
 
 
-def read_batches(
-    path: Path, reading: Reading, classes: Collection[str] | None = None, is_live: bool = False
-) -> Generator[Rows, None, None]:
-    """Live input never holds a row back while it waits for the next."""
-    if path == STANDARD_INPUT:
-        source = "standard input"
-        lines = Arrivals(sys.stdin.buffer, reading.encoding or "utf-8", source)
-        table = table_of_json(values_of_lines(iter(lines), source), source)
-        yield from _rows_of(table, source, reading, classes, lambda: is_live and lines.is_dry)
-        return
-    check_input(path)
-    if is_npz(path):
-        yield _with_sound_probabilities(read_npz(path))
-    else:
-        with open_table(path, reading) as table:
-            yield from _rows_of(table, str(path), reading, classes)
+def read_rows(
+    data: Data,
+    reading: Reading,
+    classes: Collection[str] | None = None,
+    *,
+    several: bool = False,
+    ignore_vectors: bool = False,
+) -> Rows:
+    """From a path, or from Python, in which case no disk is touched.
+
+    `classes` are those of the run that the rows are queries for, and `several` says that it is multi-label. Without
+    them, the rows must have labels. With `ignore_vectors`, vectors beside texts are left unread, and a note says so.
+    """
+    return _read(data, reading, Purpose(in_order(classes), several, ignore_vectors))
+
+
+def read_predictions(data: Data, reading: Reading) -> Rows:
+    """With no run at hand. Labels are optional, and so are texts."""
+    return _read(data, reading, Purpose(is_comparison=True))
+
+
+def read_start(path: Path, reading: Reading, classes: Collection[str] | None = None, several: bool = False) -> Rows:
+    """Only the first rows, to show how the file would be read."""
+    return _read(path, reading, Purpose(in_order(classes), several), most_batches=1)
+
+
+def stream_rows(
+    reading: Reading,
+    classes: Collection[str],
+    several: bool = False,
+    *,
+    ignore_vectors: bool = False,
+    dimensions: int | None = None,
+) -> Iterator[Rows | BadLine]:
+    """Standard input as it arrives. No row is held back for the next, and no note comes twice.
+
+    With `ignore_vectors` each line needs a text, and with `dimensions` a vector of that width.
+    """
+    stream = Stream(reading, Purpose(in_order(classes), several, ignore_vectors), dimensions)
+    for lines in line_batches(sys.stdin.buffer, reading.encoding):
+        yield from stream.read(lines)
+    if not stream.count:
+        raise XnlpError(f"{STDIN_SOURCE} has no rows")
+
+
+def read_batches(path: Path, reading: Reading, classes: Collection[str], is_live: bool = True) -> Iterator[Rows]:
+    for rows in stream_rows(reading, classes):
+        if isinstance(rows, BadLine):
+            raise XnlpError(rows.error)
+        yield rows
 
 
 def is_npz(path: Path) -> bool:
@@ -58,76 +88,94 @@ def is_npz(path: Path) -> bool:
 
 
 def holds_vectors(path: Path, reading: Reading) -> bool:
+    """Whether a training file is to be imported: it has vectors under a usual heading, or vectors and no texts."""
     if is_npz(path):
         return True
-    with listening(lambda _: None), open_table(path, reading) as table:
-        next(table.records, None)
-        return reading.text_column is None and any(ROLES.get(plain(heading)) == "vector" for heading in table.headings)
+    with open_table(path, reading) as table:
+        _, columns = next(batches_with_roles(table, str(path), reading, Purpose()))
+    is_named = plain(columns.headings.get("vector", "")) in USUAL["vector"]
+    return bool(columns.vector) and reading.text_column is None and (is_named or columns.text is None)
+
+
+def in_order(classes: Collection[str] | None) -> list[str] | None:
+    return sorted(classes, key=natural_order) if isinstance(classes, set) else None if classes is None else [*classes]
 
 
 def batches_with_roles(
-    table: Table,
-    source: str,
-    reading: Reading,
-    classes: Collection[str] | None,
-    is_due: Callable[[], bool] = lambda: False,
+    table: Table, source: str, reading: Reading, purpose: Purpose, size: int | None = SAMPLE
 ) -> Iterator[tuple[list[Record], Columns]]:
     """Batches of records, each with the roles of its columns."""
+    first: list[Record] = []
     headings_seen, columns = 0, None
-    while records := _next_batch(table, is_due):
+    while records := list(islice(table.records, size)):
         if columns is None or len(table.headings) > headings_seen:
-            finder, headings_seen = ColumnFinder(source, table.headings, records, classes), len(table.headings)
-            found = finder.find(reading)
-            if columns is None and (surprise := finder.surprises(found, reading)):
-                notice(surprise)
-            columns = _unchanged(columns, found, f"{source}, near line {records[-1].line:,}")
+            found = find_columns(Sample(source, table.headings, first + records[:SAMPLE]), reading, purpose)
+            if columns is not None:
+                found = _extended(columns, found, headings_seen, f"{source}, near line {records[-1].line:,}")
+            first, headings_seen, columns = first or records, len(table.headings), found
         yield records, columns
     if columns is None:
         raise XnlpError(f"{source} has no rows")
 
 
-def _next_batch(table: Table, is_due: Callable[[], bool]) -> list[Record]:
-    records = []
-    for record in table.records:
-        records.append(record)
-        if len(records) == SAMPLE or is_due():
-            break
-    return records
+def _read(data: Data, reading: Reading, purpose: Purpose, most_batches: int | None = None) -> Rows:
+    if not isinstance(data, str | os.PathLike):
+        table = table_of_data(data)
+        rows = next(_rows_of(table, SOURCE, reading, purpose, size=None))  # one batch, which needs no spool
+        return checked(rows, reading, purpose, is_whole=len(rows) > _FEW_ROWS)
+    if (path := Path(data)) != STANDARD_INPUT:
+        check_input(path)
+    if is_npz(path):
+        return checked(read_npz(path), reading, purpose)
+
+    def counted_batches() -> Iterator[Rows]:
+        with progress(f"Reading {path.name}") as advance:
+            for batch in islice(_rows_of(table, source, reading, purpose), most_batches):
+                yield batch
+                advance(len(batch))
+
+    with _opened(path, reading) as (table, source):
+        rows = joined(counted_batches())
+    is_whole = most_batches is None or len(rows) < SAMPLE
+    return checked(replace(rows, notes=[*table.notes, *rows.notes]), reading, purpose, is_whole)
+
+
+@contextmanager
+def _opened(path: Path, reading: Reading) -> Iterator[tuple[Table, str]]:
+    if path == STANDARD_INPUT:
+        arrived = (line for lines in line_batches(sys.stdin.buffer, reading.encoding) for line in lines)
+        lines = (decoded(line, number) for number, line in enumerate(arrived, 1))
+        yield table_of_json(values_of_lines(lines, STDIN_SOURCE), STDIN_SOURCE), STDIN_SOURCE
+    else:
+        with open_table(path, reading) as table:
+            yield table, str(path)
 
 
 def _rows_of(
-    table: Table,
-    source: str,
-    reading: Reading,
-    classes: Collection[str] | None,
-    is_due: Callable[[], bool] = lambda: False,
+    table: Table, source: str, reading: Reading, purpose: Purpose, size: int | None = SAMPLE
 ) -> Iterator[Rows]:
     count = width = 0
-    for records, columns in batches_with_roles(table, source, reading, classes, is_due):
-        rows = Cells(source, records, table.unit).rows(columns, count)
+    for records, columns in batches_with_roles(table, source, reading, purpose, size):
+        rows = Cells(source, records, table.unit, purpose.classes).rows(columns, count)
         if rows.vectors is not None:
             width = width or rows.vectors.shape[1]
             check_widths(f"{source}, {table.unit} {records[0].line:,}", rows.vectors.shape[1], "the first row", width)
         count += len(rows)
-        yield _with_sound_probabilities(rows)
+        yield rows
 
 
-def _unchanged(earlier: Columns | None, later: Columns, place: str) -> Columns:
-    """Later JSON records may bring a label, a prediction or an id that the first ones lacked, but nothing else."""
-    if earlier is None:
-        return later
-    optional = {role: getattr(later, role) for role in ("label", "predicted", "id") if getattr(earlier, role) is None}
-    if earlier._replace(**optional) != later:
+def _extended(earlier: Columns, later: Columns, seen: int, place: str) -> Columns:
+    """Later JSON records may bring new keys, but not for what every row must have."""
+    if any(
+        column is not None and column >= seen for column in (later.text, *later.vector, *later.probabilities.values())
+    ):
         raise XnlpError(f"{place} has other keys than the rows before it; give every row the same keys")
-    return later
-
-
-def _with_sound_probabilities(rows: Rows) -> Rows:
-    if rows.probabilities is not None:
-        values = rows.probabilities.values
-        if len(wrong := np.argwhere(~((values >= 0) & (values <= 1 + 1e-6)))):
-            raise XnlpError(
-                f"{rows.source}, row {rows.numbers[wrong[0, 0]]:,} has the probability {values[tuple(wrong[0])]:g}; "
-                "each must be from 0 to 1, so put logits through a softmax first"
-            )
-    return rows
+    new = {
+        role: column
+        for role in ("label", "predicted", "id", "confidence")
+        if (column := getattr(later, role)) is not None and column >= seen
+    }
+    if any(getattr(earlier, role) is not None for role in new):
+        raise XnlpError(f"{place} has other keys than the rows before it; give every row the same keys")
+    others = earlier.others | {heading: column for heading, column in later.others.items() if column >= seen}
+    return replace(earlier, **new, others=others, headings=later.headings | earlier.headings)

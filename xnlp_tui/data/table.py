@@ -1,8 +1,9 @@
-"""What every format's parser gives: headings, and records of cells."""
+"""What every format's parser gives, headings and records of cells, and the roles that its columns get."""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from xnlp_tui.core.labels import label_text
@@ -36,6 +37,40 @@ class Record(NamedTuple):
 class Table(NamedTuple):
     headings: list[str]  # empty where there is no header. JSON adds to it as later records bring new keys.
     records: Iterator[Record]
+    notes: list[str]  # which grow as the records are read
     unit: str = "line"
     separator: str | None = None  # with the encoding, what a copy needs to look like the original
     encoding: str = "utf-8"
+
+
+class Packed(NamedTuple):
+    """A column in which each cell holds the probabilities of all classes."""
+
+    column: int
+    classes: list[str]
+    is_named: bool  # the cells name the classes, and don't just follow their order
+
+
+@dataclass(frozen=True)
+class Columns:
+    text: int | None = None
+    label: int | None = None
+    predicted: int | None = None
+    id: int | None = None
+    confidence: int | None = None
+    vector: Sequence[int] = ()  # one column of lists, or a column for each dimension
+    label_marks: dict[str, int] = field(default_factory=dict)  # by class, a column of 0 and 1
+    predicted_marks: dict[str, int] = field(default_factory=dict)
+    probabilities: dict[str, int] = field(default_factory=dict)
+    packed: Packed | None = None
+    others: dict[str, int] = field(default_factory=dict)  # those with no role, by heading
+    headings: dict[str, str] = field(default_factory=dict)  # by role
+    note: str | None = None  # what was guessed, and what was not used
+
+    @property
+    def has_predictions(self) -> bool:
+        return self.predicted is not None or bool(self.predicted_marks)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.packed is not None or bool(self.probabilities)

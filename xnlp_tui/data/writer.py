@@ -40,6 +40,8 @@ def write_table(path: Path, like: Table, rows: Iterable[Cells]) -> None:
 
 def plain_value(value: Any) -> Any:
     """For JSON, from what NumPy, torch and data frames hold."""
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
     if hasattr(value, "shape") and not hasattr(value, "isoformat"):
         return as_array(value).tolist() if hasattr(value, "__len__") else value.item()
     return label_text(value) or None
@@ -77,7 +79,7 @@ def _as_text(value: Any) -> str:
 
 def _write_delimited(text: IO[str], like: Table, rows: Iterable[Cells], suffix: str) -> None:
     if like.separator == " " and suffix not in (".csv", ".tsv"):
-        text.writelines(f"{PREFIX}{label} {body}\n" if label else f"{body}\n" for body, label in rows)
+        text.writelines("".join(f"{PREFIX}{label} " for label in labels) + f"{body}\n" for body, labels in rows)
         return
     separator = "\t" if suffix == ".tsv" else "," if like.separator in (None, " ") else like.separator or ","
     writer = csv.writer(text, delimiter=separator)

@@ -35,7 +35,7 @@ def read_arrow(paths: Sequence[Path]) -> Table:
                 cause = str(error).strip().partition("\n")[0]
                 raise XnlpError(f"{path} is not a whole Parquet or Arrow file ({cause}); save it again") from None
 
-    return Table(headings, records(), unit="row")
+    return Table(headings, records(), [], unit="row")
 
 
 def _batches(path: Path) -> Iterator[tuple[Any, Any]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import astuple
 from pathlib import Path
 
 from xnlp_tui.core.errors import XnlpError
@@ -29,7 +28,7 @@ _UNREAD = {
 @contextmanager
 def open_table(path: Path, reading: Reading) -> Iterator[Table]:
     suffix = path.suffix.lower()
-    named = {plain(flag) for flag in astuple(reading)[:3] if flag and not flag.isdigit()}
+    named = {plain(flag) for flag in reading.flags().values() if not flag.isdigit()}
     if path.is_dir():
         yield read_folder(path, reading.encoding)
     elif suffix in _UNREAD:

@@ -12,7 +12,6 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from xnlp_tui.core.errors import XnlpError, listing, quoted
-from xnlp_tui.core.events import notice
 from xnlp_tui.core.files import DAMAGED
 from xnlp_tui.core.limits import check_expansion
 from xnlp_tui.data.formats.grid import known_header, table_of_grid, width
@@ -39,9 +38,10 @@ def read_workbook(path: Path, named: Collection[str]) -> Iterator[Table]:
         )
         if filled and len(tables) != 1:
             raise XnlpError(f"{path} has rows on {len(filled)} sheets ({listing(filled)}); save the one to read alone")
+        table = table_of_grid(_grid(book[tables[0]], path) if tables else iter(()), str(path), named)
         if len(filled) > 1:
-            notice(f"{path}: reading the sheet {quoted(tables[0])}")
-        yield table_of_grid(_grid(book[tables[0]], path) if tables else iter(()), str(path), named)._replace(unit="row")
+            table.notes.insert(0, f"{path}: reading the sheet {quoted(tables[0])}")
+        yield table._replace(unit="row")
 
 
 def _grid(sheet: Any, path: Path) -> Iterator[Record]:

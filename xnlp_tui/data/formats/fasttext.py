@@ -17,10 +17,8 @@ def is_fasttext(opening: str) -> bool:
 
 def read_fasttext(lines: Iterator[str]) -> Table:
     rows = (
-        Record(
-            number, [_LABEL.sub("", line).strip(), labels if len(labels := _LABEL.findall(line)) != 1 else labels[0]]
-        )
+        Record(number, [_LABEL.sub("", line).strip(), _LABEL.findall(line)])
         for number, line in enumerate(lines, 1)
         if line.strip()
     )
-    return Table(["text", "label"], rows, separator=" ")
+    return Table(["text", "label"], rows, [], separator=" ")

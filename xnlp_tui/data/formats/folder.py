@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from xnlp_tui.core.errors import XnlpError, counted, listing
-from xnlp_tui.core.events import notice
 from xnlp_tui.core.files import content_suffix, files_in
 from xnlp_tui.core.limits import LONGEST_TEXT
 from xnlp_tui.data.table import Record, Table
@@ -35,8 +34,9 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
     if not texts or depth > 2 or any(content_suffix(path) in _TABLES for path in texts):
         found = listing(sorted({path.parts[0] for path in files})) or "nothing"
         raise XnlpError(f"{folder} is a folder, but not one of text files in a folder for each class; it holds {found}")
+    notes = []
     if loose := [str(path) for path in files if len(path.parts) < depth]:
-        notice(f"{folder}: skipped {counted(len(loose), 'file')} outside the classes' folders: {listing(loose)}")
+        notes.append(f"{folder}: skipped {counted(len(loose), 'file')} outside the classes' folders: {listing(loose)}")
 
     def records() -> Iterator[Record]:
         for number, path in enumerate(texts):
@@ -44,4 +44,4 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
                 body = text.read(LONGEST_TEXT + 2).removeprefix("\ufeff").removesuffix("\n")
             yield Record(number, [body, path.parent.name, str(path)])
 
-    return Table(["text", "label", "id"], records(), unit="row")
+    return Table(["text", "label", "id"], records(), notes, unit="row")

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 
 from xnlp_tui.core.errors import XnlpError, counted, listing
-from xnlp_tui.core.events import notice
 from xnlp_tui.data.headings import ROLES, plain
 from xnlp_tui.data.table import SAMPLE, Record, Table
 
@@ -18,13 +17,13 @@ def table_of_grid(grid: Iterator[Record], source: str, named: Collection[str]) -
     sample = list(islice(filled, SAMPLE))
     rows = [record.cells for record in sample]
     titles, has_header = _layout(rows, named)
+    notes = []
     if titles:
-        notice(f"{source}: skipped {counted(titles, 'line')} above the table ({listing([_first(rows[0])])})")
-    records = chain(sample[titles + has_header :], filled)
-    if not has_header:
-        return Table([], _within(records, usual_width(rows[titles:]), [], source))
-    headings = list(rows[titles][: width(rows[titles])])
-    return Table(headings, _within(records, len(headings), headings, source))
+        notes.append(f"{source}: skipped {counted(titles, 'line')} above the table ({listing([_first(rows[0])])})")
+    header = rows[titles] if has_header else []
+    columns = width(header) or usual_width(rows[titles:])
+    records = _within(chain(sample[titles + has_header :], filled), columns, header, source, notes)
+    return Table(list(header[:columns]), records, notes)
 
 
 def width(cells: Sequence[str]) -> int:
@@ -88,17 +87,30 @@ def _is_strange_header(rows: Sequence[Sequence[str]]) -> bool:
     return False
 
 
-def _within(records: Iterator[Record], columns: int, headings: list[str], source: str) -> Iterator[Record]:
+def _within(
+    records: Iterator[Record], columns: int, header: Sequence[str], source: str, notes: list[str]
+) -> Iterator[Record]:
+    """Cells may stray into the header's unnamed last columns, as they do where Excel saved the file, but no further."""
+    headings, strays, repeats = header[:columns], [], []
     for record in records:
         if len(record.cells) > columns and (found := width(record.cells)) > columns:
-            raise XnlpError(
-                f"{source}, line {record.line:,} has {found} fields where the table has {columns}; "
-                "put quotes around a text that holds the separator"
-            )
-        if len(headings) > 1 and record.cells[:columns] == headings:
-            notice(f"{source}: skipped the repeated header on line {record.line:,}")
+            if found > len(header):
+                raise XnlpError(
+                    f"{source}, line {record.line:,} has {found} fields where the table has {columns}; "
+                    "put quotes around a text that holds the separator"
+                )
+            strays.append(record.line)
+        if len(headings) > 1 and record.cells[0] == headings[0] and record.cells[:columns] == headings:
+            repeats.append(record.line)
         else:
             yield record
+    if repeats:
+        notes.append(f"{source}: skipped the repeated header on line {listing(repeats)}")
+    if strays:
+        notes.append(
+            f"{source} has {counted(len(strays), 'row')} with stray cells past the last heading, "
+            f"which are not read: line {listing(strays)}"
+        )
 
 
 def _first(cells: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _CHUNK = 1 << 16
 
-Values = Iterator[tuple[int, Any]]  # each with its line
+Values = Iterator[tuple[int, dict[str, Any]]]  # each with its line
 
 
 def table_of_json(values: Values, source: str) -> Table:
@@ -24,27 +24,26 @@ def table_of_json(values: Values, source: str) -> Table:
     def records() -> Iterator[Record]:
         seen: set[str] = set()
         for line, value in values:
-            if type(value) is str:
-                value = {"text": value}
-            if not isinstance(value, dict):
-                raise XnlpError(f'{source}, line {line:,} is not a JSON object such as {{"text": "…", "label": "…"}}')
-            if _is_too_deep(value):
-                raise _invalid(RecursionError(), source, line)
             if not seen.issuperset(value):
                 headings.extend(key for key in value if key not in seen)
                 seen.update(value)
-            yield Record(line, [value.get(key) for key in headings])
+            yield Record(line, list(map(value.get, headings)))
 
-    return Table(headings, records())
+    return Table(headings, records(), [])
 
 
 def values_of_lines(lines: Iterator[str], source: str) -> Values:
     for number, line in enumerate(lines, 1):
         if line.strip():
-            try:
-                yield number, _DECODER.decode(line.removeprefix("\ufeff"))
-            except (json.JSONDecodeError, RecursionError) as error:
-                raise _invalid(error, source, number) from None
+            yield number, value_of_line(line, source, number)
+
+
+def value_of_line(line: str, source: str, number: int) -> dict[str, Any]:
+    try:
+        value = _DECODER.decode(line.removeprefix("\ufeff"))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise _invalid(error, source, number) from None
+    return _as_record(value, line, source, number)
 
 
 def values_of_array(text: IO[str], source: str) -> Values:
@@ -69,8 +68,18 @@ def values_of_array(text: IO[str], source: str) -> Values:
                 raise _invalid(error, source, line) from None
             buffer, start = buffer[start:] + more, 0
         else:
-            yield line, value
+            yield line, _as_record(value, buffer[start:end], source, line)
             start, line = end, line + buffer.count("\n", start, end)
+
+
+def _as_record(value: Any, written: str, source: str, line: int) -> dict[str, Any]:
+    if type(value) is str:
+        return {"text": value}
+    if not isinstance(value, dict):
+        raise XnlpError(f'{source}, line {line:,} is not a JSON object such as {{"text": "…", "label": "…"}}')
+    if written.count("[") + written.count("{") > DEEPEST_JSON and _is_too_deep(value):
+        raise _invalid(RecursionError(), source, line)
+    return value
 
 
 def _is_too_deep(value: Any) -> bool:
