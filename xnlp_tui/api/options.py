@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from xnlp_tui.auditing.ranking import Audit, audit
 from xnlp_tui.calibration.certification import fit_of, read_policy, search_of
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import notice
@@ -73,9 +72,6 @@ class Asked:
         watch.add(results.novelty, results.chosen.predicted)
         watch.finish()
         return replace(results, policy=policy, has_drifted=watch.has_drifted)
-
-    def audit(self) -> Audit:
-        return audit(self.session, self.session.queries(self.queries, self.reading) if self.queries else None)
 
     def batches(self) -> Iterator[Results]:
         """Standard input is scored as it arrives, and anything else as one batch."""

@@ -1,48 +1,92 @@
 """Audits a run's rows. Vectors that labels have shaped are never used: they put a wrong label among its class."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from xnlp_kernels.arrays import Float32
+from xnlp_kernels.arrays import Float32, Int64
+from xnlp_store.format import Tree
+from xnlp_tui.auditing.distinct import Distinct
 from xnlp_tui.auditing.duplicates import find_copies, links_of_texts, links_of_vectors
-from xnlp_tui.auditing.findings import Found
-from xnlp_tui.auditing.label_errors import NOISE, Neighbourhood, doubt_labels
-from xnlp_tui.auditing.out_of_fold import folds_of, logistic_scores
+from xnlp_tui.auditing.label_errors import OneLabel
+from xnlp_tui.auditing.label_sets import SeveralLabels
+from xnlp_tui.auditing.out_of_fold import TopScores, logistic_scores
 from xnlp_tui.auditing.pool import Pool
-from xnlp_tui.auditing.suspects import doubtful_labels, harmful_hubs, outliers
-from xnlp_tui.core.events import progress
-from xnlp_tui.core.spool import room_for
-from xnlp_tui.evaluation.scoring import estimate_leave_one_out
-from xnlp_tui.evaluation.session import Session
-from xnlp_tui.prediction.neighbours import Scorer
+from xnlp_tui.auditing.suspects import SHOWN, harmful_hubs, outliers
+from xnlp_tui.auditing.task import FEWEST_ROWS, Evidence, Neighbourhood, Task
+from xnlp_tui.core.copies import copy_keys, groups_of
+from xnlp_tui.core.errors import counted, listing
+from xnlp_tui.core.events import listening, notice, progress
+from xnlp_tui.core.labels import LabelSets, as_spelt_in
+from xnlp_tui.core.spool import room_for, taken
+from xnlp_tui.prediction.fusion import Signal
+from xnlp_tui.runs.manifest import IMPORTED
 from xnlp_tui.search.hardware import Hardware
 from xnlp_tui.search.threads import slices
 from xnlp_tui.search.vectors import Vectors
 
-_NEIGHBOURS, _ROWS_AT_ONCE = 20, 1 << 17
+_NEIGHBOURS, _ROWS_AT_ONCE, _STATED_AT_ONCE = 20, 1 << 17, 1_024
+_FEWEST_TIMED, _PROBE = 25_000, 1_024  # rows whose search is announced, and the queries that are timed for that
+_LEAST_PROBABILITY = 1e-6
 
 
-def find_all(session: Session, pool: Pool) -> dict[str, Found]:
-    manifest, texts, labels = session.run.manifest, pool.texts(), pool.labels.codes
-    metric = "l2" if manifest.metric == "l2" else "cos"  # under dot, a row is not even nearest to itself
-    spaces = [pool.vectors(view.name) for view in manifest.views if not view.is_supervised]
-    out_of_fold = [logistic_scores(vectors, labels, len(pool.labels.names), NOISE) for vectors in spaces]
-    if texts is not None and (not spaces or "ngram" in session.run.views):
-        out_of_fold.append(_by_ngrams(texts, pool, spaces))
-    near = _neighbourhood(spaces[0], metric, session.hardware)
+def check_all(pool: Pool, hardware: Hardware) -> Tree:
+    """Everything that an `Audit` is made from."""
+    run = pool.run
+    metric = "l2" if run.manifest.metric == "l2" else "cos"  # under dot, a row is not even nearest to itself
+    texts, spaces = pool.texts(), [pool.vectors(view.name) for view in run.manifest.views if not view.is_supervised]
+    with progress("Grouping copies"):
+        copies = groups_of(copy_keys(texts, spaces[0] if run.views == [IMPORTED] else None))
+        distinct = Distinct.of(copies, pool.labels.codes)
+    if len(distinct.places) < len(pool):
+        texts = None if texts is None else [texts[place] for place in distinct.places.tolist()]
+        spaces = [taken(vectors, distinct.places) for vectors in spaces]
+    labels = pool.labels[distinct.places]
+    task, folds = (
+        SeveralLabels(labels) if isinstance(labels, LabelSets) else OneLabel(labels),
+        distinct.folds(labels.codes),
+    )
+
+    scores: list[Signal] = [TopScores(logistic_scores(vectors, task, folds), task) for vectors in spaces]
+    if texts is not None and (not spaces or "ngram" in run.views):
+        scores.append(_by_ngrams(texts, task, folds, spaces))
+    stated = TopScores(_stated(pool, distinct, task), task)
+    scores += [stated] if stated.is_scored.any() else []
+    near = _neighbourhood(spaces[0], distinct, metric, hardware)
     with progress("Weighing the labels"):
-        doubt = doubt_labels(labels, len(pool.labels.names), out_of_fold, near)
+        doubt = task.doubt(Evidence(scores, stated.is_scored, near))
+
     links = links_of_vectors(near, metric) if texts is None else links_of_texts(texts, near)
+    hubs = distinct.spread(harmful_hubs(near, task))
+    found = {
+        **find_copies(links, distinct, pool),
+        "hub": hubs.take(pool.files[hubs.places] == 0),  # only training rows vote
+        "outlier": distinct.spread(outliers(near)),
+    }
     return {
-        "label": doubtful_labels(doubt, near),
-        **find_copies(links, pool.files, pool.numbers, labels),
-        "hub": harmful_hubs(near, labels, can_vote=pool.files == 0),
-        "outlier": outliers(near),
+        "found": {kind: each.ranked()._asdict() for kind, each in found.items()},
+        "doubt": doubt._asdict(),
+        "distinct": distinct._asdict(),
+        "nearest": near.rows[:, :SHOWN],
+        "notes": list(_notes(task, int(stated.is_scored[distinct.of_rows].sum()))),
     }
 
 
-def _by_ngrams(texts: Sequence[str], pool: Pool, spaces: list[Float32]) -> Float32:
+def _notes(task: Task, stated: int) -> Iterator[str]:
+    if rare := [name for name, is_rare in zip(task.labels.classes, task.is_rare, strict=True) if is_rare]:
+        yield (
+            f"too few rows to check the labels of {counted(len(rare), 'class', 'classes')}: {listing(rare)}; "
+            f"a class needs {FEWEST_ROWS} that are not copies of each other"
+        )
+    if stated:
+        yield (
+            f"the audit uses your own probabilities for {counted(stated, 'row')}; they must be out of sample, as from "
+            "cross-validation, since a model repeats the wrong labels that it was trained on"
+        )
+
+
+def _by_ngrams(texts: Sequence[str], task: Task, folds: Int64, spaces: list[Float32]) -> TopScores:
     """Scores out of fold. Where there are no spaces, it adds the texts' topics as one."""
     from xnlp_tui.models.ngram.folds import scores_out_of_fold, topic_vectors
     from xnlp_tui.models.ngram.model import counted_ngrams
@@ -50,17 +94,50 @@ def _by_ngrams(texts: Sequence[str], pool: Pool, spaces: list[Float32]) -> Float
     matrix = counted_ngrams(texts)[1]
     if not spaces:
         spaces.append(topic_vectors(matrix))
-    return scores_out_of_fold(matrix, pool.labels.codes, len(pool.labels.names), folds_of(pool.labels.codes))
+    scores = scores_out_of_fold(matrix, task.targets(), len(task.labels.classes), folds)
+    return TopScores([(np.arange(len(scores)), scores)], task)
 
 
-def _neighbourhood(values: Float32, metric: str, hardware: Hardware) -> Neighbourhood:
-    vectors, one_class = Vectors.checked(values, "the rows"), np.zeros(len(values), np.int64)
-    estimate_leave_one_out(Scorer(vectors, one_class, metric, hardware))
-    index, shape = hardware.index(vectors, one_class, metric), (len(values), min(_NEIGHBOURS, len(values) - 1))
-    near = Neighbourhood(room_for(shape, np.int64), room_for(shape, np.float64))
-    with progress("Finding each row's neighbours", len(values)) as advance:
-        for some in slices(len(values), _ROWS_AT_ONCE):
-            nearest = index.search(vectors[some], shape[1], leaders=1, left_out=np.arange(some.start, some.stop))
-            near.rows[some], near.distances[some] = nearest.rows, nearest.distances
-            advance(len(nearest.rows))
+def _stated(pool: Pool, distinct: Distinct, task: Task) -> Iterator[tuple[Int64, Float32]]:
+    """The user's own probabilities as scores, for the rows whose labels they know."""
+    classes = task.labels.classes
+    for start, split in zip(pool.starts, pool.splits, strict=False):
+        if not (stated := split.rows.probabilities):
+            continue
+        column = {name: place for place, name in enumerate(as_spelt_in(stated.classes, classes))}
+        columns = np.array([column.get(name, -1) for name in classes])
+        inside = np.flatnonzero((start <= distinct.places) & (distinct.places < start + len(split.rows)))
+        for some in slices(len(inside), _STATED_AT_ONCE):
+            rows = inside[some][~task.has(inside[some])[:, columns < 0].any(axis=1)]
+            values = np.where(columns < 0, 0, stated.values[distinct.places[rows] - start][:, columns])
+            yield rows, task.logits(np.clip(values, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)).astype(np.float32)
+
+
+def _neighbourhood(values: Float32, distinct: Distinct, metric: str, hardware: Hardware) -> Neighbourhood:
+    """Each group of copies is searched for once, and found at most once."""
+    count = distinct.group_count
+    if count == 1:
+        return Neighbourhood(np.zeros((len(values), 1), np.int64), np.zeros((len(values), 1)))
+    vectors, k = Vectors.checked(values[:count], "the rows"), min(_NEIGHBOURS, count - 1)
+    index = hardware.index(vectors, np.zeros(count, np.int64), metric)
+    near = Neighbourhood(room_for((len(values), k), np.int64), room_for((len(values), k), np.float64))
+
+    def search(some: slice) -> None:
+        nearest = index.search(vectors[some], k, leaders=1, left_out=np.arange(some.start, some.stop))
+        near.rows[some], near.distances[some] = nearest.rows, nearest.distances
+
+    if count >= _FEWEST_TIMED:
+        with listening(lambda _: None):
+            search(slice(0, _PROBE // 8))  # compiles and packs
+            started = time.perf_counter()
+            search(slice(0, _PROBE))
+        seconds = (time.perf_counter() - started) * count / _PROBE
+        about = f"{seconds / 60:.0f} minutes" if seconds > 100 else f"{max(1, seconds):.0f} s"
+        notice(f"finding the neighbours of {count:,} distinct rows takes about {about}")
+    with progress("Finding each row's neighbours", count) as advance:
+        for some in slices(count, _ROWS_AT_ONCE):
+            search(some)
+            advance(some.stop - some.start)
+    for array in near:
+        array[count:] = array[distinct.groups[count:]]
     return near

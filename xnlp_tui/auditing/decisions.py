@@ -1,20 +1,25 @@
 """What a reviewer decided about rows, in a file beside the run, and the corrected copy that follows from it."""
 
-import fcntl
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from xnlp_tui.auditing.findings import Finding
+from xnlp_store.locks import locked
+from xnlp_tui.auditing.findings import classes_in
+from xnlp_tui.auditing.pool import Key
 from xnlp_tui.core.documents import read_users_document, write_document
-from xnlp_tui.core.errors import XnlpError, counted, listing
+from xnlp_tui.core.errors import XnlpError, counted, listing, quoted
 from xnlp_tui.core.files import check_input, check_output, file_hash
+from xnlp_tui.core.labels import LabelSets, Value
 from xnlp_tui.data.corrected_copy import Changes, write_corrected
 from xnlp_tui.runs.run import Run
+
+_WITH_LISTS = 2  # the format's version where a label is a list; other files stay at 1, which older releases read
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -22,18 +27,22 @@ class Decision:
     split: Literal["train", "dev", "test"]  # the file, as in a finding
     row: int
     action: Literal["keep", "relabel", "drop"]
-    label: str | None = None
+    label: Value = None  # on a run with several labels on a row, the whole list
 
     def __post_init__(self) -> None:
-        if (self.action == "relabel") != bool(self.label and self.label.strip()):
+        if (self.action == "relabel") != (isinstance(self.label, list) or bool(self.label and self.label.strip())):
             raise ValueError("`relabel`, and no other action, needs a label")
 
     def __str__(self) -> str:
-        return f"{self.action} {self.label or ''}".strip()
+        return f"{self.action} {', '.join(classes_in(self.label))}".strip()
+
+    @property
+    def key(self) -> Key:
+        return self.split, self.row
 
     @staticmethod
-    def of(finding: Finding, action: str, label: str | None = None) -> "Decision":
-        return msgspec.convert({"split": finding.split, "row": finding.row, "action": action, "label": label}, Decision)
+    def of(key: Key, action: str, label: Value = None) -> "Decision":
+        return msgspec.convert({"split": key[0], "row": key[1], "action": action, "label": label}, Decision)
 
 
 @dataclass(frozen=True)
@@ -44,12 +53,31 @@ class Decisions:
     format: Literal["xnlp-decisions"] = "xnlp-decisions"
     version: int = 1
 
-    def standing(self) -> dict[tuple[str, int], Decision]:
-        return {(each.split, each.row): each for each in self.decisions}
+    def standing(self) -> dict[Key, Decision]:
+        return {each.key: each for each in self.decisions}
 
     def changes(self, role: str) -> Changes:
         standing = self.standing().values()
-        return {each.row: each.label for each in standing if each.split == role and each.action != "keep"}
+        return {
+            each.row: each.label if each.action == "relabel" else None
+            for each in standing
+            if each.split == role and each.action != "keep"
+        }
+
+    def notes(self, run: Run) -> list[str]:
+        """A label that the run lacks is allowed, but is more often a slip of the pen than a new class."""
+        given = (name.strip() for each in self.standing().values() for name in classes_in(each.label))
+        known = {name for split in run.splits for name in run.split(split).rows.labels.classes}
+        folded = {name.casefold(): name for name in sorted(known)}
+
+        def described(name: str) -> str:
+            nearest = get_close_matches(name.casefold(), folded, 1, cutoff=0)
+            return f"{quoted(name)} (the nearest is {quoted(folded[nearest[0]])})"
+
+        if not (new := [name for name in dict.fromkeys(given) if name and name not in known]):
+            return []
+        named = ", ".join(map(described, new[:_MOST_NAMED])) + " and more" * (len(new) > _MOST_NAMED)
+        return [f"the decisions relabel rows to {counted(len(new), 'class', 'classes')} that the run lacks: {named}"]
 
 
 class Review:
@@ -62,37 +90,42 @@ class Review:
     def read(self) -> Decisions:
         return read_decisions(self.path, self._run) if self.path.exists() else Decisions(self._run.id)
 
-    def decide(self, decision: Decision) -> Decisions:
-        return self._change(lambda made: [*made, decision])
+    def decide(self, *decisions: Decision) -> Decisions:
+        return self._change(lambda made: [*made, *decisions])
 
-    def undo(self, decision: Decision) -> Decisions:
-        def without_it(made: list[Decision]) -> list[Decision]:
-            last = max((place for place, each in enumerate(made) if each == decision), default=len(made))
-            return made[:last] + made[last + 1 :]
+    def undo(self, *decisions: Decision) -> Decisions:
+        def without_them(made: list[Decision]) -> list[Decision]:
+            wanted = {each.key: each for each in decisions}
+            last = {each.key: place for place, each in enumerate(made) if wanted.get(each.key) == each}
+            return [each for place, each in enumerate(made) if last.get(each.key) != place]
 
-        return self._change(without_it)
+        return self._change(without_them)
 
     def _change(self, edit: Callable[[list[Decision]], list[Decision]]) -> Decisions:
-        folder = os.open(self.path.parent, os.O_RDONLY)  # the file itself is replaced at each write
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+        with locked(self.path):
             before = self.read()
             made = edit(before.decisions)
             inputs: dict[str, str] = {each.split: self._run.manifest.inputs[each.split].sha256 for each in made}
-            write_document(self.path, after := replace(before, decisions=made, inputs=inputs))
+            version = _WITH_LISTS if any(isinstance(each.label, list) for each in made) else 1
+            write_document(self.path, after := replace(before, decisions=made, inputs=inputs, version=version))
             return after
-        finally:
-            os.close(folder)
 
 
 def read_decisions(path: Path, run: Run) -> Decisions:
-    read, inputs = read_users_document(path, Decisions, "xnlp-decisions"), run.manifest.inputs
+    read, inputs = read_users_document(path, Decisions, "xnlp-decisions", newest=_WITH_LISTS), run.manifest.inputs
     if read.run != run.id:
         raise XnlpError(f"{path} was made for the run {read.run}, but {run.path} is {run.id}; give that run")
     for role in {each.split for each in read.decisions}:
         if role not in inputs or read.inputs.get(role, inputs[role].sha256) != inputs[role].sha256:
             raise XnlpError(
                 f"{path} decides on rows of a {role} file that {run.path} was not made from; give the run that was"
+            )
+    has_lists = isinstance(run.references.rows.labels, LabelSets)
+    for each in read.decisions:
+        if each.action == "relabel" and isinstance(each.label, list) != has_lists:
+            wanted = "the whole list of its labels" if has_lists else "one label, and not a list"
+            raise XnlpError(
+                f"{path} relabels {each.split} row {each.row} in a way that {run.path} cannot hold; give {wanted}"
             )
     return read
 

@@ -11,38 +11,62 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from xnlp_kernels.arrays import Float32, Float64, Int64
+from xnlp_kernels.arrays import Bool, Float32, Float64, Int64
+from xnlp_tui.auditing.findings import Doubt
+from xnlp_tui.auditing.task import NOISE, Evidence, Neighbourhood, Task
 from xnlp_tui.prediction.evidence import tally
 from xnlp_tui.prediction.fusion import Signal, fit_weights, logits_of
+from xnlp_tui.prediction.likelihood import noisy_label_loss
 
-NOISE = 0.05  # the share of wrong labels that is expected before any is seen
-_PRIOR_ROWS = 10  # how firmly, for each class
+_PRIOR_ROWS = 10  # how firmly NOISE is expected, for each class
 _STEPS, _LIKELIEST = 6, 4
 
 
-class Neighbourhood(NamedTuple):
-    """Each row's nearest others, among vectors that no label has shaped."""
-
-    rows: Int64
-    distances: Float64
-
-
-class Doubt(NamedTuple):
-    wrong: Float64  # the probability that the label is wrong
-    suggested: Int64  # the likeliest other class
+class _Posterior(NamedTuple):
+    wrong: Float64
+    suggested: Int64
+    given: Float64  # p(its label | row)
+    rival: Float64  # the same for the likeliest other class
 
 
-def doubt_labels(labels: Int64, classes: int, out_of_fold: Sequence[Float32], near: Neighbourhood) -> Doubt:
+class OneLabel(Task):
+    """Each row has one class."""
+
+    def targets(self) -> Int64:
+        return self.labels.codes
+
+    def members(self) -> tuple[Int64, Int64]:
+        return np.flatnonzero(self.labels.present), self.labels.codes[self.labels.present]
+
+    def has(self, rows: slice | Int64) -> Bool:
+        return np.equal(self.labels.codes[rows, None], np.arange(len(self.labels.names)))
+
+    def differs(self, others: Int64) -> Bool:
+        return np.not_equal(self.labels.codes, self.labels.codes[others])
+
+    def logits(self, probabilities: Float64) -> Float64:
+        return np.log(probabilities)
+
+    def loss(self, logits: Float32, rows: Int64) -> tuple[float, Float32]:
+        return noisy_label_loss(logits, self.labels.codes[rows], NOISE)
+
+    def doubt(self, evidence: Evidence) -> Doubt:
+        labels, classes, near = self.labels.codes, len(self.labels.names), evidence.near
+        is_checked = self.labels.present & ~self.is_rare[labels]
+        belief = self.labels.present * (1 - is_checked * _posterior(evidence.signals(), labels, classes).wrong)
+        found = _posterior(evidence.signals(partial(_votes, near, labels, belief, classes)), labels, classes)
+        votes = (np.sum(near.weights() * (labels[near.rows] == each[:, None]), 1) for each in (labels, found.suggested))
+        signals = np.column_stack([np.log((found.rival + 1e-9) / (found.given + 1e-9)), *votes])
+        categories = np.column_stack([labels, found.suggested, labels * classes + found.suggested])
+        return Doubt(is_checked, is_checked * found.wrong, found.suggested, signals, categories)
+
+
+def _posterior(signals: Sequence[Signal], labels: Int64, classes: int) -> _Posterior:
     """A missing label is negative. Such a row has no vote, and is not doubted."""
-    signals: dict[str, Signal] = {str(place): partial(_looked_up, scores) for place, scores in enumerate(out_of_fold)}
-    belief = (labels >= 0) * (1 - _posterior(signals, labels, classes).wrong)
-    return _posterior({**signals, "votes": partial(_votes, near, labels, belief, classes)}, labels, classes)
-
-
-def _posterior(signals: dict[str, Signal], labels: Int64, classes: int) -> Doubt:
     count, kept = len(labels), min(_LIKELIEST, classes - 1)
     given, others, shares = np.empty(count), np.empty((count, kept), np.int64), np.empty((count, kept))
-    for rows, logits in logits_of(signals, fit_weights(signals, labels, classes, NOISE), count, classes):
+    named = {str(place): signal for place, signal in enumerate(signals)}
+    for rows, logits in logits_of(named, fit_weights(named, labels, classes, NOISE), count, classes):
         probabilities, own = softmax(logits, axis=1), (np.arange(len(logits)), labels[rows])
         given[rows], probabilities[own] = probabilities[own], -1
         others[rows] = np.argpartition(-probabilities, kept - 1, axis=1)[:, :kept]
@@ -61,15 +85,9 @@ def _posterior(signals: dict[str, Signal], labels: Int64, classes: int) -> Doubt
         # Where most errors fall on pairs of classes that do not recur, the pairs that do are merely hard to tell apart.
         habit = (np.sum(posterior * np.minimum(seen, 1)) / (wrong.sum() + 1e-9)) ** 2
         slips = by_chance + habit * ((seen + _PRIOR_ROWS * by_chance) / sizes[others] - by_chance)
-    return Doubt(wrong, others[np.arange(count), joint.argmax(axis=1)])
-
-
-def _looked_up(scores: Float32, rows: slice | Int64) -> Float64:
-    return scores[rows].astype(np.float64)
+    return _Posterior(wrong, others[np.arange(count), joint.argmax(axis=1)], given, shares.max(axis=1))
 
 
 def _votes(near: Neighbourhood, labels: Int64, belief: Float64, classes: int, rows: slice | Int64) -> Float64:
-    """A vote fades with the voter's distance, as measured from the nearest to the last."""
-    voters, beyond = near.rows[rows], near.distances[rows] - near.distances[rows, :1]
-    weights = belief[voters] * np.exp(-4 * beyond / (beyond[:, -1:] + 1e-30))
-    return np.log(0.01 + tally(labels[voters] % (classes + 1), classes, weights))
+    voters = near.rows[rows]
+    return np.log(0.01 + tally(labels[voters] % (classes + 1), classes, belief[voters] * near.weights(rows)))

@@ -1,20 +1,21 @@
 """An audit: how much it found, the worst of each kind, and one finding with its evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from xnlp_tui.auditing.decisions import Decision
-from xnlp_tui.auditing.findings import KINDS, Finding, Related
-from xnlp_tui.auditing.ranking import Audit
+from xnlp_tui.auditing.findings import FEWEST_VERDICTS, KINDS, Finding, Related, classes_in
+from xnlp_tui.auditing.ranking import Audit, what_is_left
 from xnlp_tui.core.errors import counted
+from xnlp_tui.core.labels import Value
 from xnlp_tui.render.numbers import fixed
 from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
 from xnlp_tui.render.text import label, one_line
 
 TITLES = {
-    "label": ("Doubtful labels", "the score is the probability that the label is wrong"),
+    "label": ("Doubtful labels", "a ranking: the score orders the rows, and is no probability"),
     "conflict": ("Conflicts", "rows that are alike, with different labels"),
     "leak": ("Leaks", "rows that an earlier file also has, which flatter the figures"),
     "duplicate": ("Duplicates", "rows that repeat an earlier one of their file"),
@@ -27,14 +28,13 @@ _SHOWN = 10
 RELATED_COLUMNS: list[Column[Related]] = [
     Column("File", lambda each: each.split, whole=True),
     number("Row", lambda each: each.row, str),
-    Column("Label", lambda each: each.label),
+    Column("Label", lambda each: labels_text(each.label)),
     Column("Text", lambda each: each.text, one_line, stretch=True),
 ]
 
 
 def report(audit: Audit) -> Group:
-    likely = int((audit.found["label"].scores >= 0.5).sum())
-    notes = {"label": f"  {likely:,} of them more likely wrong than right"}
+    notes = {"label": f"  {what_is_left(audit)}" if audit.estimate else "  review some to learn how many are wrong"}
     counts = Facts(
         *(
             (TITLES[kind][0], Text.assemble((f"{audit.count(kind):>7,}", "bold"), (notes.get(kind, ""), "dim")))
@@ -46,9 +46,25 @@ def report(audit: Audit) -> Group:
         counts,
     ]
     for kind in filter(audit.count, KINDS):
-        worst = [audit.finding(kind, rank) for rank in range(min(_SHOWN, audit.count(kind)))]
-        parts += [heading(*TITLES[kind]), Printed(finding_columns(worst[0]), worst)]
+        worst = [audit.finding(kind, audit.found[kind], rank) for rank in range(min(_SHOWN, audit.count(kind)))]
+        parts += [heading(TITLES[kind][0], meaning(audit, kind)), Printed(finding_columns(worst[0]), worst)]
     return Group(*parts)
+
+
+def meaning(audit: Audit, kind: str) -> str:
+    is_probability = kind == "label" and audit.estimate
+    return "the score is the probability that the label is wrong" if is_probability else TITLES[kind][1]
+
+
+def status(audit: Audit, kind: str) -> str:
+    """One line, above the queue."""
+    if kind != "label":
+        return meaning(audit, kind)
+    if audit.estimate:
+        return what_is_left(audit)
+    if (wanted := FEWEST_VERDICTS - len(audit.verdicts)) > 0:
+        return f"a ranking, not probabilities; after {counted(wanted, 'more verdict')} it estimates what is left"
+    return "a ranking, not probabilities; it estimates what is left once a row is kept"
 
 
 def finding_columns(sample: Finding) -> list[Column[Finding]]:
@@ -59,32 +75,51 @@ def finding_columns(sample: Finding) -> list[Column[Finding]]:
         number(
             "Score", lambda each: each.score, lambda value: fixed(value, {"hub": 0, "outlier": 1}.get(sample.kind, 3))
         ),
-        Column("Label", lambda each: each.label),
+        Column("Label", lambda each: labels_text(each.label)),
     ]
     if sample.kind in ("conflict", "leak", "duplicate"):
         columns.append(Column("Like", lambda each: f"{each.related[0].split} {each.related[0].row}", whole=True))
-    if sample.suggested is not None:
-        columns.append(Column("Suggested" if sample.kind == "label" else "Its label", lambda each: each.suggested))
+    if sample.kind == "label":
+        columns.append(Column("Suggested", lambda each: change(each.label, each.suggested)))
+    if sample.kind == "conflict":
+        columns.append(Column("Its label", lambda each: labels_text(each.suggested)))
     return (
         columns if sample.text is None else [*columns, Column("Text", lambda each: each.text, one_line, stretch=True)]
     )
 
 
+def labels_text(value: Value) -> str | None:
+    return ", ".join(value) or "(none)" if isinstance(value, list) else value
+
+
+def change(old: Value, new: Value) -> str | None:
+    """The new label; or what a list of labels gains and loses."""
+    if not isinstance(new, list):
+        return new
+    had = classes_in(old)
+    steps = [*(f"+ {name}" for name in new if name not in had), *(f"− {name}" for name in had if name not in new)]
+    return ", ".join(steps) or labels_text(new)
+
+
 def row_title(row: Finding | Related) -> str:
-    return f"{row.split} row {row.row} · {row.label or 'no label'}"
+    return f"{row.split} row {row.row} · {labels_text(row.label) or 'no label'}"
 
 
 def kind_bar(audit: Audit, shown: str) -> Text:
     tabs = (Text(f"{kind} {audit.count(kind):,}", "bold underline" if kind == shown else "dim") for kind in KINDS)
-    return Text(" · ", no_wrap=True).join(tabs)
+    return Text.assemble(("← ", "dim"), Text(" · ").join(tabs), (" →", "dim"), no_wrap=True)
 
 
-def decided(decision: Decision | None) -> Text:
-    if decision is None:
-        return Text()
-    if decision.action == "relabel":
-        return Text("→ ", "yellow") + label(decision.label, "yellow")
-    return Text("keep", "green") if decision.action == "keep" else Text("drop", "red")
+def decision_column(standing: Callable[[Finding], Decision | None]) -> Column[Finding]:
+    def words(finding: Finding) -> str | None:
+        if (decision := standing(finding)) is None:
+            return None
+        return f"→ {change(finding.label, decision.label)}" if decision.action == "relabel" else decision.action
+
+    def shown(value: str | None) -> Text:
+        return label(value, {"keep": "green", "drop": "red"}.get(value, "yellow")) if value else Text()
+
+    return Column("Decision", words, shown)
 
 
 def tally(decisions: Sequence[Decision]) -> str:

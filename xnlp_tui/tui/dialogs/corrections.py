@@ -4,16 +4,21 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
 from textual.widget import Widget
+from textual.widgets import Static
 
 from xnlp_tui.auditing.decisions import Decisions, write_copy
+from xnlp_tui.core.errors import counted
 from xnlp_tui.data.corrected_copy import Changes
 from xnlp_tui.jobs.request import Request
 from xnlp_tui.runs.manifest import SPLITS
 from xnlp_tui.runs.run import Run
 from xnlp_tui.training.retrain import recipe_again
 from xnlp_tui.tui import work
-from xnlp_tui.tui.dialogs.prompt import Prompt, new_file
+from xnlp_tui.tui.dialogs.prompt import Dialog, Prompt, new_file
 
 
 class Corrections:
@@ -37,7 +42,10 @@ class Corrections:
 
     def _changed(self, decisions: Decisions, roles: tuple[str, ...]) -> list[str]:
         if not (changed := list(filter(decisions.changes, roles))):
-            work.tell(self._widget.app, "No training row has been relabelled or dropped yet.")
+            work.tell(
+                self._widget.app,
+                f"No {'row' if 'test' in roles else 'training row'} has been relabelled or dropped yet.",
+            )
         return changed
 
     def _write_each(self, decisions: Decisions, roles: list[str], then: Callable[[], None]) -> None:
@@ -57,6 +65,27 @@ class Corrections:
         name = _free_name(Path(self._run.manifest.inputs[role].path))
         hint = "It keeps every column, and the original is left as it is."
         self._widget.app.push_screen(Prompt(f"Write the corrected {role} file to", new_file, write, name, hint))
+
+
+class TestRowsWarning(Dialog):
+    BINDINGS = [Binding("y", "accept", "Change")]
+
+    def __init__(self, count: int, then: Callable[[], object]) -> None:
+        super().__init__()
+        self._count, self._then = count, then
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = f"Change {counted(self._count, 'row')} of the test file?"
+            box.border_subtitle = "y changes, and does not ask again · Esc closes"
+            yield Static(
+                "The audit doubts the labels that models disagree with. If you correct or drop only those, a model's "
+                "test figures rise though it is no better, and no longer compare with earlier ones."
+            )
+
+    def action_accept(self) -> None:
+        self.dismiss()
+        self._then()
 
 
 def _free_name(original: Path) -> str:

@@ -1,9 +1,10 @@
-"""The audit's findings as a queue. One key decides each, and every decision is saved at once."""
+"""The audit's findings as a queue. One key decides each, every decision is saved at once, and the queue learns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -11,95 +12,155 @@ from textual.binding import Binding
 from textual.containers import Container, Vertical
 from textual.widgets import Static
 
+from xnlp_kernels.arrays import Int64
 from xnlp_tui.auditing.decisions import Decision, Decisions, Review
-from xnlp_tui.auditing.findings import KINDS, Finding
-from xnlp_tui.auditing.ranking import Audit, audit
-from xnlp_tui.core.errors import EXPECTED, describe
+from xnlp_tui.auditing.findings import KINDS, Finding, classes_in, corrected
+from xnlp_tui.auditing.pool import Pool
+from xnlp_tui.auditing.queue import Queue
+from xnlp_tui.auditing.ranking import Audit, find_all
+from xnlp_tui.core.errors import EXPECTED, counted, describe, quoted
+from xnlp_tui.core.labels import Value
 from xnlp_tui.render import audit as render
 from xnlp_tui.render.explanation import excerpt
-from xnlp_tui.render.sheet import Column
 from xnlp_tui.render.text import inert
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
-from xnlp_tui.tui.dialogs.corrections import Corrections
+from xnlp_tui.tui.dialogs.corrections import Corrections, TestRowsWarning
 from xnlp_tui.tui.dialogs.full_text import FullText
+from xnlp_tui.tui.dialogs.prompt import Prompt
 from xnlp_tui.tui.panes.pane import Pane, ShowComparison
 from xnlp_tui.tui.widgets.reader import Reader
 from xnlp_tui.tui.widgets.table import Table
+
+_LONGEST_SHOWN = 20_000  # characters; Enter shows more
 
 
 class ReviewPane(Pane):
     TITLE = "Review"
     BINDINGS = [
         Binding("space", "decide('keep')", "Keep", tooltip="Keep this row as it is"),
-        Binding("r", "relabel", "Relabel", tooltip="Give this row the suggested label"),
-        Binding("R", "choose_label", "Choose a label", show=False),
+        Binding("r", "relabel", "Relabel", tooltip="Take the suggestion"),
+        Binding("R", "choose_label", "Choose a label to give, add or remove", show=False),
         Binding("d", "decide('drop')", "Drop", tooltip="Drop this row"),
+        Binding("slash", "find", "Find", tooltip="List only the rows that hold a text"),
+        Binding("a", "all", "All", tooltip="Decide all the undecided rows that are listed"),
         Binding("u", "undo", "Undo", tooltip="Undo the last decision"),
         Binding("w", "write", "Write", tooltip="Write a corrected copy of the file"),
         Binding("t", "retrain", "Retrain", tooltip="Retrain on the corrected copy, and compare"),
-        Binding("right,l", "kind(1)", "Kind", key_display="← →", priority=True, tooltip="Next kind of finding"),
+        Binding("right,l", "kind(1)", "Next kind of finding", show=False, priority=True),
         Binding("left,h", "kind(-1)", "Previous kind of finding", show=False, priority=True),
     ]
 
-    _audit: Audit | None = None
-    _kind = KINDS[0]
+    _unreviewed: Audit | None = None  # set once all the others are
+    _queue: Queue
+    _listed: Int64  # the queue's turns that the table was given
+    _may_change_test = False
 
     def compose(self) -> ComposeResult:
         yield Static(Text("Auditing the rows…", "dim"), id="kinds", classes="line")
+        yield Static(id="status", classes="line")
         with Container(classes="split"):
             yield Table("findings")
             with Vertical(id="finding", classes="titled"):
-                with Reader(can_focus=False):
+                with Reader():
                     yield Static(id="text")
                 yield Static(id="evidence")
                 yield Table("related")
 
     def fill(self) -> None:
-        session = self.context.session
-        if self._audit is None:  # it does not depend on the split, the view or k
-            self._review, self._corrections = Review(session.run), Corrections(self, session.run)
-            work.start(self, "Auditing", lambda: (audit(session), self._review.read()), self._open)
-        else:
+        if self._unreviewed:  # it does not depend on the split, the view or k
             self.is_filled = True
+            return
+        session = self.context.session
+        self._review, self._corrections = Review(session.run), Corrections(self, session.run)
+
+        def audit() -> tuple[Audit, Audit, Decisions]:
+            found, decisions = find_all(Pool(session.run, None), session.hardware), self._review.read()
+            return found, found.after(decisions.standing()), decisions
+
+        work.start(self, "Auditing", audit, lambda made: self._open(*made))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._audit is not None
+        return self._unreviewed is not None
 
     def step_out(self) -> bool:
-        inside = self.query_one("#related").has_focus
+        inside = self.query_one("#finding").has_focus_within
         self.focus_first()
         return inside
 
-    def action_kind(self, step: int) -> None:
-        self._list(KINDS[(KINDS.index(self._kind) + step) % len(KINDS)])
+    def clear(self) -> bool:
+        if is_filtered := bool(self._unreviewed and self._wanted):
+            self._list(self._queue.kind)
+        return is_filtered
 
-    def action_decide(self, action: str, label: str | None = None) -> None:
-        if finding := self._current():
-            decision = Decision.of(finding, action, label)
-            if self._save(partial(self._review.decide, decision)):
-                self.query_one("#findings", Table).action_move(1)
+    def action_kind(self, step: int) -> None:
+        self._list(KINDS[(KINDS.index(self._queue.kind) + step) % len(KINDS)])
+
+    def action_find(self) -> None:
+        hint = "in the text or a label; nothing for all"
+        self.app.push_screen(Prompt("List the rows that hold", str.strip, self._find, self._wanted, hint))
+
+    def action_decide(self, action: str, label: Value = None) -> None:
+        if (turn := self._table.current) is not None:
+            self._decide([(turn, action, label)])
 
     def action_relabel(self) -> None:
-        if (finding := self._current()) and finding.suggested:
+        if (finding := self._current()) and finding.suggested is not None:
             self.action_decide("relabel", finding.suggested)
         else:
             self.action_choose_label()
 
     def action_choose_label(self) -> None:
-        if self._audit and (finding := self._current()):
-            options = [(name, name) for name in self._audit.pool.labels.names]
-            self.app.push_screen(Choice("Relabel as", options, partial(self.action_decide, "relabel"), finding.label))
+        """A list of labels is changed as it stands, so that one change can follow another."""
+        if (turn := self._table.current) is None:
+            return
+        decision = self._standing.get(self._queue.key(turn))
+        now = decision.label if decision and decision.action == "relabel" else self._queue.labels(turn)
+        changed = [corrected(now, name) for name in self._queue.audit.pool.labels.classes]
+        options = [(render.change(now, each) or "", each) for each in changed]
+        options.sort(key=lambda option: len(classes_in(option[1])))  # those that it can lose come first
+        self.app.push_screen(Choice("Relabel as", options, partial(self.action_decide, "relabel"), now))
+
+    def action_all(self) -> None:
+        queue = self._queue
+        turns = [
+            turn for turn in self._table.rows if queue.key(turn) not in self._standing and not queue.is_random[turn]
+        ]
+        if not turns:
+            work.tell(self.app, "No listed row is undecided.")
+            return
+
+        def relabel(name: str) -> None:
+            labels = ((turn, queue.labels(turn)) for turn in turns)
+            self._decide(
+                [(turn, "relabel", now if name in classes_in(now) else corrected(now, name)) for turn, now in labels]
+            )
+
+        classes = [(name, name) for name in queue.audit.pool.labels.classes]
+        options: dict[str, Callable[[], object]] = {
+            "Keep them": lambda: self._decide([(turn, "keep", None) for turn in turns]),
+            "Take each one's suggestion": lambda: self._decide(
+                [(turn, "relabel", queue[turn].suggested) for turn in turns]
+            ),
+            "Give them one label…": lambda: self.app.push_screen(Choice("Give them the label", classes, relabel)),
+            "Drop them": lambda: self._decide([(turn, "drop", None) for turn in turns]),
+        }
+        if queue[turns[0]].suggested is None:
+            del options["Take each one's suggestion"]
+        self.app.push_screen(Choice(counted(len(turns), "undecided row"), list(options.items()), lambda act: act()))
 
     def action_undo(self) -> None:
-        if not (self._audit and self._decisions.decisions):
+        """Rows that were decided together in this visit are undone together."""
+        if not (last := self._steps[-1] if self._steps else self._decisions.decisions[-1:]):
             work.tell(self.app, "There is nothing to undo.")
-        elif self._save(partial(self._review.undo, last := self._decisions.decisions[-1])):
-            table, rank = self.query_one("#findings", Table), self._audit.rank_of(self._kind, last.split, last.row)
-            if rank is None:
-                work.tell(self.app, f"Undid the decision on {last.split} row {last.row}.")
-            else:
-                table.move_to(table.rows.index(rank))
+        elif self._save(partial(self._review.undo, *last)):
+            del self._steps[-1:]
+            undone = self._queue.audit.pool.places(each.key for each in last)
+            listed = np.flatnonzero(np.isin(self._queue.places[self._table.rows], undone))
+            if len(listed):
+                self._table.move_to(int(listed[0]))
+            if len(listed) != 1:
+                work.tell(self.app, f"Undid the decision on {counted(len(last), 'row')} of {last[0].split}.")
 
     def action_write(self) -> None:
         self._corrections.write(self._decisions)
@@ -110,30 +171,80 @@ class ReviewPane(Pane):
 
         self._corrections.retrain(self._decisions, lambda request: self.context.start_job(request, compare))
 
-    def _open(self, found: tuple[Audit, Decisions]) -> None:
-        (self._audit, decisions), self.is_filled = found, True
+    @property
+    def _table(self) -> Table:
+        return self.query_one("#findings", Table)
+
+    def _open(self, unreviewed: Audit, audit: Audit, decisions: Decisions) -> None:
+        self._steps: list[list[Decision]] = []
         self._keep(decisions)
-        self._list(next(filter(self._audit.count, KINDS), KINDS[0]))
+        self._audit, self._unreviewed, self.is_filled = audit, unreviewed, True
+        self._list(next(filter(unreviewed.count, KINDS), KINDS[0]))
         self.refresh_bindings()
+        for text in (*audit.notes, *decisions.notes(audit.pool.run)):
+            work.tell(self.app, text)
 
     def _list(self, kind: str) -> None:
-        if (found := self._audit) is None:
-            return
-        self._kind, table = kind, self.query_one("#findings", Table)
-        self.query_one("#kinds", Static).update(render.kind_bar(found, kind))
-        table.empty = f"No {render.TITLES[kind][0].lower()} were found."
-        columns: list[Column[Finding]] = render.finding_columns(found.finding(kind, 0)) if found.count(kind) else []
-        decided: Column[Finding] = Column(
-            "Decision", lambda each: self._standing.get((each.split, each.row)), render.decided, whole=True
+        self._queue, self._wanted = Queue.of(self._audit, kind, self._standing), ""
+        self._show(np.arange(len(self._queue)))
+
+    def _find(self, wanted: str) -> None:
+        queue = self._queue
+
+        def found(turns: Int64) -> None:
+            if queue.kind == self._queue.kind:
+                self._queue, self._wanted = queue.rescored(self._audit), wanted
+                self._show(turns)
+
+        work.start(self, "Finding", partial(queue.holding, wanted), found)
+
+    def _show(self, turns: Int64) -> None:
+        queue, table, self._listed = self._queue, self._table, turns
+        table.empty = f"No {render.TITLES[queue.kind][0].lower()} were found."
+        if self._wanted:
+            table.empty = "No row matches. Esc lists all."
+        decided = render.decision_column(lambda each: self._standing.get((each.split, each.row)))
+        columns = [decided, *render.finding_columns(queue[0])] if len(queue) else []
+        table.show([column.through(lambda turn: self._queue[turn]) for column in columns], turns)
+        table.move_to(self._next_undecided(0, 0))
+        self._show_status()
+
+    def _show_status(self) -> None:
+        kind = self._queue.kind
+        found = f"{len(self._listed):,} of {len(self._queue):,} hold {quoted(self._wanted)}; Esc lists all"
+        self.query_one("#kinds", Static).update(render.kind_bar(self._audit, kind))
+        self.query_one("#status", Static).update(
+            inert(found if self._wanted else render.status(self._audit, kind), "dim")
         )
-        table.show(
-            [column.through(partial(found.finding, kind)) for column in [decided, *columns]], range(found.count(kind))
-        )
-        table.move_to(found.first_undecided(kind, self._standing))
 
     def _current(self) -> Finding | None:
-        rank = self.query_one("#findings", Table).current
-        return None if self._audit is None or rank is None else self._audit.finding(self._kind, rank)
+        return None if (turn := self._table.current) is None else self._queue[turn]
+
+    def _next_undecided(self, start: int, otherwise: int) -> int:
+        rows = self._table.rows
+        return next(
+            (at for at in range(start, len(rows)) if self._queue.key(rows[at]) not in self._standing), otherwise
+        )
+
+    def _decide(self, choices: Sequence[tuple[int, str, Value]]) -> None:
+        """Each is a turn, an action and a label."""
+        keys = self._queue.with_copies([turn for turn, _, _ in choices], self._standing)
+        made = [Decision.of(key, *choice[1:]) for some, choice in zip(keys, choices, strict=True) for key in some]
+
+        def save() -> None:
+            if self._save(partial(self._review.decide, *made)):
+                self._steps.append(made)
+                self._table.move_to(self._next_undecided(self._table.cursor + 1, self._table.cursor))
+
+        def accepted() -> None:
+            self._may_change_test = True
+            save()
+
+        in_test = sum(each.split == "test" and each.action != "keep" for each in made)
+        if in_test and not self._may_change_test:
+            self.app.push_screen(TestRowsWarning(in_test, accepted))
+        else:
+            save()
 
     def _save(self, write: Callable[[], Decisions]) -> bool:
         """Not in a worker: the next key must find this decision on disk."""
@@ -142,20 +253,34 @@ class ReviewPane(Pane):
         except EXPECTED as error:
             work.complain(self.app, f"Nothing was saved: {describe(error)}")
             return False
-        self.query_one("#findings", Table).redraw()
+        self._table.redraw()
+        assert self._unreviewed
+        work.start(self, "Learning", partial(self._unreviewed.after, self._standing), self._rerank, quiet=True)
         return True
 
     def _keep(self, decisions: Decisions) -> None:
         self._decisions, self._standing = decisions, decisions.standing()
-        self.query_one("#findings").border_title = render.tally(list(self._standing.values()))
+        self._table.border_title = render.tally(list(self._standing.values()))
+
+    def _rerank(self, audit: Audit) -> None:
+        """No row moves that is at the cursor or above it, nor any row of a list that is filtered or sorted."""
+        self._audit, table = audit, self._table
+        if self._wanted or table.rows is not self._listed or self.app.screen is not self.screen:
+            self._queue = self._queue.rescored(audit)
+        else:
+            self._queue = self._queue.reranked(audit, table.cursor + 1)
+            table.rows = self._listed = np.arange(len(self._queue))
+        table.redraw()
+        self._show_status()
 
     @on(Table.Highlighted, "#findings")
     def _show_finding(self) -> None:
         finding = self._current()
         self.query_one("#finding").border_title = inert(render.row_title(finding)) if finding else None
         self.query_one("#text", Static).update(
-            excerpt(finding.text, 2_000) if finding and finding.text is not None else ""
+            excerpt(finding.text, _LONGEST_SHOWN) if finding and finding.text is not None else ""
         )
+        self.query_one(Reader).scroll_home(animate=False)
         self.query_one("#evidence", Static).update(inert(finding.evidence if finding else "", "yellow"))
         self.query_one("#related", Table).show(render.RELATED_COLUMNS, finding.related if finding else [])
 
