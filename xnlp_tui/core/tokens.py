@@ -1,5 +1,6 @@
 """The tokens that the neural models read, and the weights that explain them."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -22,6 +23,15 @@ def token_spans(text: str, most: int | None = None) -> list[Span]:
 
 def tokens_of(text: str, most: int | None = None) -> list[str]:
     return [match[0].lower() for match in islice(_TOKEN.finditer(text.replace("’", "'")), most)]
+
+
+def without(text: str, spans: Iterable[Span]) -> str:
+    """The text less these spans, which are in order. It gains no double space, which some tokenizers would read."""
+    kept, place = "", 0
+    for start, end in spans:
+        kept += text[place:start]
+        place = end + (kept[-1:] in ("", " ") and text[end : end + 1] == " ")
+    return kept + text[place:] if text[place:] else kept.rstrip(" ")
 
 
 class TokenWeights(NamedTuple):

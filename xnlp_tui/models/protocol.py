@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
 from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Bool, Float32, Float64, Int64
@@ -36,6 +37,14 @@ class Contrast(NamedTuple):
     rival: int | None  # None too for one label's own logit, where a text may have several
     direction: Float32 | None  # the nearest ally's vector less the nearest rival's, for a model without those logits
 
+    def margins(self, encoded: Encoded) -> Float64:
+        """For each text. They are 0 where there is neither a logit nor a direction."""
+        if self.predicted is None or encoded.logits is None:
+            vectors = encoded.vectors.astype(np.float64)
+            return np.zeros(len(vectors)) if self.direction is None else vectors @ self.direction
+        logits = encoded.logits.astype(np.float64)
+        return logits[:, self.predicted] - (0.0 if self.rival is None else logits[:, self.rival])
+
 
 class Words(NamedTuple):
     spans: list[Span]
@@ -49,6 +58,12 @@ class Model(Protocol):
 
     def weights(self) -> Weights:
         """Plain arrays, from which the model can be made again."""
+
+
+@runtime_checkable
+class WeighsWords(Protocol):
+    def words(self, text: str, contrast: Contrast) -> Words:
+        """The words that the model reads, which in a long text are not all. Importance is in the margin's units."""
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,15 @@ class TextCnn(Network):
 
     def pool_densely(self, texts: Ragged) -> Tensor:
         """The same result from whole convolutions, which a GPU does faster."""
-        words = self.embedding(texts.padded(self.device, least=max(WIDTHS))).transpose(1, 2)  # (texts, dimensions, T)
-        lengths, pooled = torch.from_numpy(texts.lengths).to(self.device), []
+        return self.pool_words(self.padded_words(texts), texts.lengths)
+
+    def padded_words(self, texts: Ragged) -> Tensor:
+        """(texts, dimensions, T)"""
+        words: Tensor = self.embedding(texts.padded(self.device, least=max(WIDTHS)))
+        return words.transpose(1, 2)
+
+    def pool_words(self, words: Tensor, sizes: Int64) -> Tensor:
+        lengths, pooled = torch.from_numpy(sizes).to(self.device), []
         for width, layer in zip(WIDTHS, self._layers(), strict=True):
             windows = layer(words)  # (texts, filters, T - width + 1)
             past_end = torch.arange(windows.shape[2], device=self.device) > (lengths[:, None] - width).clamp(min=0)

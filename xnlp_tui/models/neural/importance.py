@@ -1,11 +1,28 @@
-"""Which tokens an attention BiLSTM attends to, and which its prediction depends on."""
+"""Which tokens a network's prediction depends on, and which an attention BiLSTM attends to."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from xnlp_tui.models.neural.cnn import TextCnn
 from xnlp_tui.models.neural.lstm import AttentionLstm, attend
 from xnlp_tui.models.neural.ragged import PADDING, Ragged
+from xnlp_tui.models.protocol import Contrast
+
+
+def contributions(network: TextCnn, text: Ragged, contrast: Contrast) -> Tensor:
+    """(T,): gradient times input. Given the windows that win, the margin is linear: it is their sum plus the biases."""
+    if contrast.predicted is not None and network.classifier is not None:
+        rows = network.classifier.weight
+        direction = rows[contrast.predicted] - (0 if contrast.rival is None else rows[contrast.rival])
+    elif contrast.direction is not None:
+        direction = torch.tensor(contrast.direction).to(network.embedding.weight)
+    else:
+        return torch.zeros(len(text.ids), dtype=torch.float64)
+    with torch.enable_grad():
+        words = network.padded_words(text).detach().requires_grad_()
+        (gradient,) = torch.autograd.grad(network.pool_words(words, text.lengths).relu()[0] @ direction, words)
+    return (gradient * words.detach())[0].sum(dim=0).cpu()
 
 
 def weigh_tokens(network: AttentionLstm, texts: Ragged) -> Tensor:

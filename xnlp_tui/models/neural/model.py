@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from xnlp_tui.core.events import Epoch, progress
 from xnlp_tui.core.tokens import TokenWeights, token_spans, tokens_of
 from xnlp_tui.models.neural.cnn import TextCnn
 from xnlp_tui.models.neural.cnn_objective import CnnObjective
-from xnlp_tui.models.neural.importance import weigh_tokens
+from xnlp_tui.models.neural.importance import contributions, weigh_tokens
 from xnlp_tui.models.neural.lstm import AttentionLstm
 from xnlp_tui.models.neural.lstm_objective import LstmObjective
 from xnlp_tui.models.neural.network import Network
@@ -22,7 +21,8 @@ from xnlp_tui.models.neural.ragged import UNKNOWN, Ragged, reading_batches
 from xnlp_tui.models.neural.training import Numbered, Objective, seeded, train
 from xnlp_tui.models.neural.vocabulary import Vocabulary, starting_words
 from xnlp_tui.models.options import Options
-from xnlp_tui.models.protocol import Encoded, Examples, Weights
+from xnlp_tui.models.protocol import Contrast, Encoded, Examples, Weights, Words
+from xnlp_tui.models.torch_use import in_batches
 from xnlp_tui.search.hardware import find_device
 
 _NETWORKS: dict[str, type[TextCnn | AttentionLstm]] = {"cnn": TextCnn, "lstm": AttentionLstm}
@@ -31,15 +31,18 @@ _NETWORKS: dict[str, type[TextCnn | AttentionLstm]] = {"cnn": TextCnn, "lstm": A
 class NeuralModel:
     def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
         self.network, self._vocabulary = network, vocabulary
+        self._in_float64: Network | None = None
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         with progress("Encoding", len(texts)) as advance:
             return self._exact.read(self.numbered(texts), advance)
 
-    @cached_property
+    @property
     def _exact(self) -> Network:
         """The trained network in float64, where the rounding that differs with a batch's size is lost in the cast."""
-        return copy.deepcopy(self.network).double().eval().requires_grad_(False)
+        if self._in_float64 is None:
+            self._in_float64 = copy.deepcopy(self.network).double().eval().requires_grad_(False)
+        return self._in_float64
 
     def weights(self) -> Weights:
         arrays = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
@@ -49,14 +52,23 @@ class NeuralModel:
         return self._vocabulary.numbered(tokens_of(text, self.network.most_tokens) for text in texts)
 
 
+class CnnModel(NeuralModel):
+    def words(self, text: str, contrast: Contrast) -> Words:
+        spans, numbered, network = token_spans(text, self.network.most_tokens), self.numbered([text]), self._exact
+        assert isinstance(network, TextCnn)
+        importance = contributions(network, numbered, contrast).numpy()
+        return Words(spans, importance[: len(spans)], numbered.ids[: len(spans)] != UNKNOWN)
+
+
 class AttentionModel(NeuralModel):
     network: AttentionLstm
 
     def weigh(self, texts: Sequence[str]) -> list[TokenWeights]:
         numbered, weighed = self.numbered(texts), {}
         with progress("Weighing tokens", len(texts)) as advance:
-            for rows in reading_batches(numbered.lengths, self.network.tokens_at_once):
-                for row, weights in zip(rows.tolist(), weigh_tokens(self.network, numbered[rows]).numpy(), strict=True):
+            batches = reading_batches(numbered.lengths, self.network.tokens_at_once)
+            for rows, batch in in_batches(batches, lambda rows: weigh_tokens(self.network, numbered[rows])):
+                for row, weights in zip(rows.tolist(), batch.numpy(), strict=True):
                     spans = token_spans(texts[row], self.network.most_tokens)
                     known = numbered.text(row)[: len(spans)] != UNKNOWN
                     weighed[row] = TokenWeights(spans, known, *weights[:, : len(spans)])
@@ -84,7 +96,7 @@ def prepare(options: Options, examples: Examples, device: str) -> tuple[NeuralMo
         )
     rows = Numbered(vocabulary.numbered(tokens), examples.labels.codes)
     if isinstance(network, TextCnn):
-        return NeuralModel(network, vocabulary), CnnObjective(network, rows, options.metric)
+        return CnnModel(network, vocabulary), CnnObjective(network, rows, options.metric)
     objective = LstmObjective(network, rows, options.adversary or "none", options.epsilon or 0.0)
     return AttentionModel(network, vocabulary), objective
 
@@ -101,4 +113,4 @@ def load(kind: str, weights: Weights, device: str) -> NeuralModel:
     network = _NETWORKS[kind](tensors["embedding.weight"], len(tensors.get("classifier.bias", ())))
     network.load_state_dict(tensors)
     vocabulary = Vocabulary(list(weights["words"]))
-    return (AttentionModel if kind == "lstm" else NeuralModel)(network.to(find_device(device)), vocabulary)
+    return (CnnModel if isinstance(network, TextCnn) else AttentionModel)(network.to(find_device(device)), vocabulary)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from xnlp_tui.models.neural.ragged import PADDING, Ragged, reading_batches
 from xnlp_tui.models.protocol import Encoded
+from xnlp_tui.models.torch_use import in_batches
 
 
 class Output(NamedTuple):
@@ -35,11 +36,14 @@ class Network(nn.Module):
     def read(self, texts: Ragged, advance: Callable[[int], None] = lambda _: None) -> Encoded:
         """Every text's output, without dropout."""
         self.eval()
-        batches, outputs = reading_batches(texts.lengths, self.tokens_at_once), []
-        for rows in batches:
-            outputs.append(self.forward(texts[rows]))
+        places, vectors, logits = [], [], []
+        for rows, output in in_batches(
+            reading_batches(texts.lengths, self.tokens_at_once), lambda rows: self(texts[rows])
+        ):
+            places.append(rows)
+            vectors.append(output.vectors.float().cpu())
+            if output.logits is not None:
+                logits.append(output.logits.float().cpu())
             advance(len(rows))
-        order = np.argsort(np.concatenate(batches))
-        vectors = torch.cat([output.vectors for output in outputs]).float().cpu().numpy()[order]
-        logits = [output.logits for output in outputs if output.logits is not None]
-        return Encoded(vectors, torch.cat(logits).float().cpu().numpy()[order] if logits else None)
+        order = np.argsort(np.concatenate(places))
+        return Encoded(torch.cat(vectors).numpy()[order], torch.cat(logits).numpy()[order] if logits else None)

@@ -19,6 +19,7 @@ from xnlp_tui.models.neural.network import Network
 from xnlp_tui.models.neural.ragged import Ragged, training_batches
 from xnlp_tui.models.options import Options
 from xnlp_tui.models.protocol import best_epoch
+from xnlp_tui.models.torch_use import GPU_IS_FULL
 
 BATCH = 32
 
@@ -56,7 +57,7 @@ def train(objective: Objective, dev: Numbered, options: Options, checkpoint: Pat
     curve, best_weights = _resume(objective, checkpoint, epochs)
     rows = len(objective.train.texts)
     with (
-        _saying_what_is_kept(checkpoint),
+        _explaining_a_stop(checkpoint),
         progress(f"Training {options.model}", (epochs - len(curve)) * rows) as advance,
     ):
         while len(curve) < epochs and len(curve) - best_epoch(curve) != objective.patience:
@@ -99,13 +100,15 @@ def seeded(random: np.random.Generator, device: torch.device) -> Iterator[None]:
 
 
 @contextmanager
-def _saying_what_is_kept(checkpoint: Path) -> Iterator[None]:
+def _explaining_a_stop(checkpoint: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
         if checkpoint.exists():
             notice("the finished epochs are kept; repeat the command to resume")
         raise
+    except torch.OutOfMemoryError:  # smaller batches would train another model
+        raise XnlpError(GPU_IS_FULL) from None
 
 
 def _resume(objective: Objective, path: Path, epochs: int) -> tuple[list[Epoch], dict[str, torch.Tensor]]:

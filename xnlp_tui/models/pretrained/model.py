@@ -1,110 +1,119 @@
 """A pretrained model as a view. An encoder gets a linear head; a fine-tuned classifier keeps its own."""
 
-import warnings
+import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from xnlp_kernels.arrays import Float32, Float64
-from xnlp_tui.core.errors import XnlpError, listing
-from xnlp_tui.core.events import notice, progress
-from xnlp_tui.core.labels import as_spelt_in
-from xnlp_tui.models.pretrained.embedding_cache import Memory
+from xnlp_tui.core.events import progress
+from xnlp_tui.models.pretrained.embedding_cache import EmbeddingCache
+from xnlp_tui.models.pretrained.occlusion import weigh_words
+from xnlp_tui.models.pretrained.own_head import own_head, unused_head
 from xnlp_tui.models.pretrained.source import Source, find_source
-from xnlp_tui.models.protocol import Encoded, Examples, Fitted, Weights
+from xnlp_tui.models.protocol import Contrast, Encoded, Examples, Fitted, Weights, Words
 
-_READ = 20_000  # characters: more than any encoder's tokens span, and few enough to tokenise at once
-_BATCH_CHARACTERS, _LARGEST_BATCH = 6_000, 128
-_FEWEST_KEPT = 16  # texts; fewer are quicker to encode again than to write
-_INVERSE_PENALTY = 20.0
+if TYPE_CHECKING:
+    from xnlp_tui.models.pretrained.network import Network
+
+_MOST_CHARACTERS = 20_000  # more than most networks' tokens span, and few enough to tokenise at once
+_MOST_TOKENS, _FORMAT_1_MOST_TOKENS = 8_192, 512  # of a classifier, where it has no lower limit of its own
+_TEXTS_AT_ONCE = 4_096
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class PretrainedModel:
-    def __init__(self, source: Source, own_labels: int, device: str, cache: bool) -> None:
-        self._source, self._own_labels, self._device = source, own_labels, device
-        self._memory = Memory(source.revision if source.is_folder else " ".join(source)) if cache else None
-        self.head: Float64 | None = None  # (dimensions + 1, classes), with the intercepts last
+    def __init__(self, source: Source, own_labels: int, most_tokens: int, device: str, cache: bool) -> None:
+        self._source, self._own_labels, self._most_tokens, self._device = source, own_labels, most_tokens, device
+        key = source.revision if source.is_folder else " ".join(source)
+        self._cache = EmbeddingCache(f"{key} {most_tokens}" if own_labels else key) if cache else None
+        self._network = None if cache else self._load()  # the cache may make it needless
+        self.head: Float64 | None = None  # an encoder's
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         return self.classified(self.outputs(texts))
 
+    def words(self, text: str, contrast: Contrast) -> Words:
+        def margins(outputs: Float32) -> Float64:
+            return contrast.margins(self.classified(outputs))
+
+        return weigh_words(_readable(text), self.network(), margins)
+
+    def weights(self) -> Weights:
+        if self.head is not None:
+            return {"source": list(self._source), "head": self.head}
+        counts = {"own_labels": np.array([self._own_labels]), "most_tokens": np.array([self._most_tokens])}
+        return {"source": list(self._source), **counts}
+
     def classified(self, outputs: Float32) -> Encoded:
         if self.head is None:
             return Encoded(outputs[:, : -self._own_labels].copy(), outputs[:, -self._own_labels :].copy())
-        return Encoded(outputs, (outputs @ self.head[:-1] + self.head[-1]).astype(np.float32))
+        logits = np.empty((len(outputs), self.head.shape[1]), np.float32)
+        for start in range(0, len(outputs), _TEXTS_AT_ONCE):
+            some = slice(start, start + _TEXTS_AT_ONCE)
+            logits[some] = outputs[some] @ self.head[:-1] + self.head[-1]
+        return Encoded(outputs, logits)
 
     def outputs(self, texts: Sequence[str]) -> Float32:
-        openings = [text[:_READ].encode(errors="replace").decode() for text in texts]  # tokenizers refuse surrogates
-        distinct = list(dict.fromkeys(openings))
-        known = self._memory.recall(distinct) if self._memory else {}
-        waiting = sorted((text for text in distinct if text not in known), key=len)
-        is_worth_keeping = len(waiting) >= _FEWEST_KEPT
-        with progress("Encoding", len(waiting)) as advance:
-            while waiting:
-                size = min(_LARGEST_BATCH, max(8, _BATCH_CHARACTERS // (1 + len(waiting[-1]))))
-                batch, waiting[-size:] = waiting[-size:], []
-                outputs = self._network(batch)
+        outputs = np.empty((0, 0), np.float32)
+        with progress("Encoding", len(texts)) as advance:
+            for start in range(0, len(texts), _TEXTS_AT_ONCE):
+                part = self._outputs_of_some(list(map(_readable, texts[start : start + _TEXTS_AT_ONCE])), advance)
+                outputs = outputs if start else np.empty((len(texts), part.shape[1]), np.float32)
+                outputs[start : start + len(part)] = part
+        return outputs
+
+    def network(self) -> "Network":
+        self._network = self._network or self._load()
+        return self._network
+
+    def _outputs_of_some(self, texts: list[str], advance: Callable[[int], None]) -> Float32:
+        distinct = list(dict.fromkeys(texts))
+        known = self._cache.find(distinct) if self._cache else {}
+        waiting = [text for text in distinct if text not in known]
+        advance(len(texts) - len(waiting))
+        with self._cache.adding() if self._cache else nullcontext(lambda *_: None) as add:
+            for rows, outputs in self.network().read(waiting) if waiting else ():
+                batch = [waiting[row] for row in rows]
                 known.update(zip(batch, outputs, strict=True))
-                if self._memory and is_worth_keeping:
-                    self._memory.keep(batch, outputs)
+                add(batch, outputs)
                 advance(len(batch))
-        return np.stack([known[text] for text in openings])
+        return np.stack([known[text] for text in texts])
 
-    def weights(self) -> Weights:
-        head = {"own_labels": np.array([self._own_labels])} if self.head is None else {"head": self.head}
-        return {"source": list(self._source), **head}
-
-    @cached_property
-    def _network(self) -> Callable[[list[str]], Float32]:
+    def _load(self) -> "Network":
         with progress("Loading the model"):
-            from xnlp_tui.models.pretrained.networks import load_network
+            from xnlp_tui.models.pretrained.network import load_classifier, load_encoder
 
-            return load_network(self._source, bool(self._own_labels), self._device)
+            if self._own_labels:
+                return load_classifier(self._source, self._most_tokens, self._device)
+            return load_encoder(self._source, self._device)
 
 
 def fit(name: str, examples: Examples, device: str) -> Fitted:
+    from xnlp_tui.models.pretrained.linear_head import fit_head
+
     source = find_source(name)
-    own = source.own_labels()
-    classes = own and _as_classes(own, examples.labels.names, name)
-    model = PretrainedModel(source, len(own or ()), device, cache=True)
+    own = own_head(source, name, examples.labels)
+    model = PretrainedModel(source, len(own.classes) if own else 0, _MOST_TOKENS, device, cache=True)
     outputs = model.outputs(examples.texts)
-    if own is None:
-        model.head = _fit_head(outputs, examples)
-    return Fitted(model, model.classified(outputs), [], classes, is_supervised=own is not None)
+    if own:
+        return Fitted(model, model.classified(outputs), [], own.classes, is_supervised=True, notes=own.notes)
+    with progress("Fitting the head"):
+        model.head = fit_head(outputs, examples.labels)
+    reason = unused_head(source)
+    notes = [f"the head of {name} is not used, since {reason}; a new one is fitted on its vectors"] if reason else []
+    return Fitted(model, model.classified(outputs), [], is_supervised=reason is not None, notes=notes)
 
 
 def load(weights: dict[str, Any], device: str, cache: bool) -> PretrainedModel:
-    model = PretrainedModel(Source(*weights["source"]), int(weights.get("own_labels", [0])[0]), device, cache)
-    model.head = weights.get("head")
+    (own_labels,), (most_tokens,) = weights.get("own_labels", [0]), weights.get("most_tokens", [_FORMAT_1_MOST_TOKENS])
+    model = PretrainedModel(Source(*weights["source"]), int(own_labels), int(most_tokens), device, cache)
+    model.head = None if own_labels else np.array(weights["head"])
     return model
 
 
-def _as_classes(own: list[str], classes: Sequence[str], name: str) -> list[str]:
-    """The head's labels as the user's file writes them: by name in any letter case, or else by their numbers."""
-    numbers = [str(number) for number in range(len(own))]
-    if set(spelt := as_spelt_in(own, classes)) & set(classes):
-        return spelt
-    if set(classes) <= set(numbers):
-        notice(f"reading the classes {listing(numbers)} as the model's labels {listing(own)}")
-        return numbers
-    raise XnlpError(
-        f"the classifier {name} has the labels {listing(own)}, but the file has {listing(classes)}; "
-        "label the rows with its names or their numbers from 0, or choose an encoder"
-    )
-
-
-def _fit_head(vectors: Float32, examples: Examples) -> Float64:
-    """Vectors are centred and brought to unit length on average, so that one penalty suits every encoder."""
-    from sklearn.linear_model import LogisticRegression
-
-    centre = vectors.mean(axis=0)
-    scale = float(np.linalg.norm(vectors - centre, axis=1).mean()) or 1.0
-    with progress("Fitting the head"), warnings.catch_warnings(action="ignore"):
-        fitted = LogisticRegression(C=_INVERSE_PENALTY, max_iter=200).fit(
-            (vectors - centre) / scale, examples.labels.codes
-        )
-    weights = fitted.coef_.T.astype(np.float64) / scale
-    head = np.vstack([weights, fitted.intercept_ - centre @ weights])
-    return np.asarray(head * [-0.5, 0.5] if head.shape[1] == 1 else head)  # two classes share one logit
+def _readable(text: str) -> str:
+    """Its opening, without the lone surrogates that tokenizers refuse. Every character keeps its place."""
+    return _SURROGATE.sub("?", text[:_MOST_CHARACTERS])

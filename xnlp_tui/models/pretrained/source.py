@@ -1,56 +1,58 @@
 """Where a pretrained model's files are, and exactly which version of them."""
 
-import hashlib
 import json
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from xnlp_tui.core.errors import XnlpError, require
-from xnlp_tui.core.files import file_hash
+from xnlp_tui.models.pretrained.folder import find_folder, model_hash, remember
 
-_MODEL_FILES = (".json", ".safetensors", ".bin", ".txt", ".model")
+_CONFIGS = ("config.json", "modules.json", "adapter_config.json")  # of transformers, sentence-transformers and PEFT
 
 
 class Source(NamedTuple):
     name: str  # on the hub, or a folder's absolute path
-    revision: str  # a commit, or a hash of the folder's files
+    revision: str  # a commit, or a hash of the folder's model
 
     @property
     def is_folder(self) -> bool:
         return Path(self.name).is_absolute()
 
-    def loading(self) -> dict[str, Any]:
-        """The arguments that load this version."""
-        if self.is_folder and not Path(self.name).is_dir():
-            raise XnlpError(f"the model's folder {self.name} is gone; put it back, or train again")
-        if self.is_folder and find_source(self.name) != self:
-            raise XnlpError(f"the model in {self.name} has changed since the run was made; train again")
-        return {"trust_remote_code": False, "revision": None if self.is_folder else self.revision}
+    def loading(self) -> tuple[str, dict[str, Any]]:
+        """The name and the arguments that load this version."""
+        _use_a_thread_lock_in_tqdm()
+        name = str(find_folder(Path(self.name), self.revision)) if self.is_folder else self.name
+        return name, {"trust_remote_code": False, "revision": None if self.is_folder else self.revision}
 
-    def own_labels(self) -> list[str] | None:
-        """Those of its head, if it is a fine-tuned classifier."""
+    def file(self, name: str) -> Path | None:
+        if self.is_folder:
+            return path if (path := Path(self.name, name)).is_file() else None
+        from huggingface_hub.errors import EntryNotFoundError
+
+        with refusing(self.name), suppress(EntryNotFoundError):
+            return _download(self.name, name, self.revision)
+        return None
+
+    def config(self, name: str = "config.json") -> dict[str, Any]:
         with refusing(self.name):
-            config = json.loads(_config_file(self.name, self.revision).read_bytes())
-        if not any(kind.endswith("ForSequenceClassification") for kind in config.get("architectures") or ()):
-            return None
-        labels = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}  # transformers leaves out its default
-        if len(labels) < 2 or config.get("problem_type") not in (None, "single_label_classification"):
-            raise XnlpError(f"the model {self.name} is for regression or several labels a text, which is not supported")
-        return [str(labels[number]) for number in sorted(labels, key=int)]
+            return dict(json.loads(path.read_bytes())) if (path := self.file(name)) else {}
 
 
 def find_source(name: str) -> Source:
+    """A folder as it is now, or a hub model's current revision. Offline, that is the one in the hub's cache."""
     require("sentence_transformers", "pretrained", f"the model {name}")
+    _use_a_thread_lock_in_tqdm()
     if not (folder := Path(name)).is_dir():
         with refusing(name):
-            return Source(name, _config_file(name, None).parent.name)
-    if not (folder / "config.json").is_file():
+            return _on_hub(name)
+    if not any((folder / config).is_file() for config in _CONFIGS):
         raise XnlpError(f"{name} holds no config.json; give the folder that `save_pretrained` wrote")
-    files = (path for pattern in ("*", "[0-9]*/*") for path in sorted(folder.glob(pattern)))  # modules are numbered
-    hashes = "".join(file_hash(path) for path in files if path.suffix in _MODEL_FILES and path.is_file())
-    return Source(str(folder.resolve()), hashlib.sha256(hashes.encode()).hexdigest())
+    source = Source(str(folder.resolve()), model_hash(folder))
+    remember(Path(source.name), source.revision)
+    return source
 
 
 @contextmanager
@@ -60,17 +62,37 @@ def refusing(name: str) -> Iterator[None]:
     except (XnlpError, MemoryError):
         raise
     except Exception as error:  # the hub, the tokenizers and each format of weights have exceptions of their own
-        if "trust_remote_code" in str(error):
+        if "trust_remote_code" in str(error):  # transformers raises a plain ValueError
             raise XnlpError(f"the model {name} needs code of its own, which xnlp never runs; choose another") from None
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise XnlpError(f"the model {name} cannot be loaded ({cause}); check its name, or give its folder") from None
 
 
-def _config_file(name: str, revision: str | None) -> Path:
+def _use_a_thread_lock_in_tqdm() -> None:
+    """Even a hidden bar makes a lock between processes. Under `spawn` that starts one, which a terminal app cannot."""
+    from tqdm import tqdm
+
+    if not hasattr(tqdm, "_lock"):
+        tqdm.set_lock(threading.RLock())
+
+
+def _on_hub(name: str) -> Source:
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+
+    errors: list[Exception] = []
+    for repository in [name] if "/" in name else [name, f"sentence-transformers/{name}"]:
+        for config in _CONFIGS:
+            try:
+                return Source(repository, _download(repository, config, None).parent.name)
+            except EntryNotFoundError as error:
+                errors.append(error)
+            except HfHubHTTPError as error:
+                errors.append(error)
+                break
+    raise errors[0]
+
+
+def _download(repository: str, file: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download
 
-    return (
-        Path(name, "config.json")
-        if Path(name).is_dir()
-        else Path(hf_hub_download(name, "config.json", revision=revision))
-    )
+    return Path(hf_hub_download(repository, file, revision=revision))
