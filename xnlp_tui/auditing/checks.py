@@ -18,7 +18,8 @@ from xnlp_tui.auditing.task import FEWEST_ROWS, Evidence, Neighbourhood, Task
 from xnlp_tui.core.copies import copy_keys, groups_of
 from xnlp_tui.core.errors import counted, listing
 from xnlp_tui.core.events import listening, notice, progress
-from xnlp_tui.core.labels import LabelSets, as_spelt_in
+from xnlp_tui.core.labels import LabelSets
+from xnlp_tui.core.spellings import respelt
 from xnlp_tui.core.spool import room_for, taken
 from xnlp_tui.prediction.fusion import Signal
 from xnlp_tui.runs.manifest import IMPORTED
@@ -104,7 +105,7 @@ def _stated(pool: Pool, distinct: Distinct, task: Task) -> Iterator[tuple[Int64,
     for start, split in zip(pool.starts, pool.splits, strict=False):
         if not (stated := split.rows.probabilities):
             continue
-        column = {name: place for place, name in enumerate(as_spelt_in(stated.classes, classes))}
+        column = {name: place for place, name in enumerate(respelt(stated.classes, classes, distinct=True))}
         columns = np.array([column.get(name, -1) for name in classes])
         inside = np.flatnonzero((start <= distinct.places) & (distinct.places < start + len(split.rows)))
         for some in slices(len(inside), _STATED_AT_ONCE):
