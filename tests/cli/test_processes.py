@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,17 @@ from samples import blobs, write_npz
 def test_light_commands_load_nothing_heavy(xnlp, texts, text_run):
     xnlp("score", *texts)
     repeats = ["score", text_run], ["score", *texts], ["explain", text_run, "--row", 0]
-    for words in ["--help"], ["train", "--help"], ["info"], ["info", text_run], *repeats:
-        outcome = xnlp.process(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-        loaded = {line.rpartition("|")[2].strip() for line in outcome.err.splitlines()}
-        assert (outcome.code, loaded & {"click", "torch", "numba", "sklearn"}) == (0, {"click"}), words
+    commands = [
+        list(map(str, words)) for words in (["--help"], ["train", "--help"], ["info"], ["info", text_run], *repeats)
+    ]
+    script = (
+        "import sys; from xnlp_tui.cli.main import main\n"
+        f"for words in {commands}:\n"
+        "    assert not main(words, standalone_mode=False), words\n"
+        "    assert sys.modules.keys() & {'click', 'torch', 'numba', 'sklearn'} == {'click'}, words\n"
+        "print('all were light')"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("all were light\n")
 
 
 def test_a_reader_that_stops_early_ends_it_quietly(xnlp):
