@@ -1,124 +1,124 @@
 """The default model. It needs no download, no torch and no word boundaries.
 
 A vector is a linear SVM's centred class scores, which put a text near its class, joined to an SVD of its TF-IDF, which
-puts it near texts that read alike.
+puts it near texts that read alike. The kernels are imported late: loading a model and weighing words need none.
 """
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import normalize
-from sklearn.svm import LinearSVC
-from sklearn.utils.extmath import randomized_svd
 
-from xnlp_kernels.arrays import Float32, Int64
-from xnlp_tui.core.errors import XnlpError
+from xnlp_kernels.arrays import Float32, Float64, Int64
 from xnlp_tui.core.events import progress
-from xnlp_tui.models.ngram.features import KINDS, Sparse, Terms, Tfidf
-from xnlp_tui.models.protocol import Encoded, Examples, Fitted, Weights
+from xnlp_tui.core.labels import LabelSets
+from xnlp_tui.models.ngram.sparse import Sparse
+from xnlp_tui.models.ngram.terms import Vocabulary
+from xnlp_tui.models.protocol import Contrast, Encoded, Examples, Fitted, Weights, Words
 
-_TOPICS, _TOPIC_WEIGHT = 128, 0.3
-_PENALTY = 0.5
-_TEXTS_AT_ONCE = 1_000
+_TOPIC_WEIGHT = 0.3
+_ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
 class NgramModel:
-    features: dict[str, Tfidf]
+    vocabulary: Vocabulary
     coefficients: Float32  # (terms, classes)
     intercepts: Float32
-    topics: Float32  # (terms, 128); each value fits float16, in which it is stored
+    topics: NDArray[np.floating]  # (the first terms, 128); each value fits float16
     scale: float  # one for all rows: scaling each to unit length would erase its margin
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        parts = []
-        with progress("Encoding", len(texts)) as advance:
-            for start in range(0, len(texts), _TEXTS_AT_ONCE):
-                some = texts[start : start + _TEXTS_AT_ONCE]
-                parts.append(
-                    self.project(sparse.hstack([self.features[kind].transform(some) for kind in KINDS], "csr"))
-                )
-                advance(len(some))
-        return Encoded(*map(np.concatenate, zip(*(part[:2] for part in parts), strict=True)))
+        from xnlp_tui.models.ngram.features import blocks_of, tfidf
 
-    def project(self, matrix: Sparse) -> Encoded:
-        scores = matrix @ self.coefficients + self.intercepts
-        topics = _TOPIC_WEIGHT * normalize(matrix @ self.topics)
-        return Encoded(np.hstack([_centred(scores) / np.float32(self.scale), topics]), scores)
+        blocks = blocks_of(texts)
+        if len(blocks) <= 1:
+            return self._project(tfidf(texts, self.vocabulary))
+        return self._in_blocks(lambda rows: tfidf(texts[rows], self.vocabulary), blocks)
+
+    def words(self, text: str, contrast: Contrast) -> Words:
+        """The importances and the difference of the intercepts add up to the margin."""
+        from xnlp_tui.models.ngram.words import weighed_words
+
+        def of_class(column: int | None, terms: Int64) -> Float64:
+            if column is None or contrast.predicted is None:
+                return np.zeros(len(terms))
+            return self.coefficients[terms, column].astype(np.float64)
+
+        return weighed_words(
+            text, self.vocabulary, lambda terms: of_class(contrast.predicted, terms) - of_class(contrast.rival, terms)
+        )
 
     def weights(self) -> Weights:
         return {
-            **{kind: tfidf.terms.names for kind, tfidf in self.features.items()},
-            **{f"{kind}_idf": tfidf.terms.idf for kind, tfidf in self.features.items()},
+            "fingerprints": self.vocabulary.fingerprints,
+            "idf": self.vocabulary.idf,
             "coefficients": self.coefficients,
             "intercepts": self.intercepts,
             "topics": self.topics.astype(np.float16),
             "scale": np.array([self.scale]),
         }
 
+    @cached_property
+    def _topics(self) -> Float32:
+        return self.topics.astype(np.float32, copy=False)
 
-def load(weights: dict[str, Any]) -> NgramModel:
-    features = {kind: Tfidf(kind, Terms(weights[kind], weights[f"{kind}_idf"])) for kind in KINDS}
-    topics = weights["topics"].astype(np.float32)
-    return NgramModel(features, weights["coefficients"], weights["intercepts"], topics, float(weights["scale"][0]))
+    def _project(self, matrix: Sparse) -> Encoded:
+        scores = matrix @ self.coefficients + self.intercepts
+        centred = scores - scores.mean(axis=1, keepdims=True)
+        topics = _TOPIC_WEIGHT * unit_length(matrix @ self._topics)
+        return Encoded(np.concatenate([centred / np.float32(self.scale), topics], axis=1), scores)
+
+    def _in_blocks(self, matrix_of: Callable[[slice], Sparse], blocks: Sequence[slice]) -> Encoded:
+        from xnlp_tui.search.threads import run_all
+
+        count, shapes = blocks[-1].stop, self._project(matrix_of(slice(0, 0)))
+        wholes = [np.empty((count, part.shape[1]), part.dtype) for part in shapes if part is not None]
+
+        def project(rows: slice) -> int:
+            for whole, part in zip(wholes, self._project(matrix_of(rows)), strict=False):
+                whole[rows] = part
+            return int(rows.stop - rows.start)
+
+        with progress("Encoding", count) as advance:
+            run_all(project, blocks, advance)
+        return Encoded(*wholes)
 
 
-def counted_ngrams(texts: Sequence[str]) -> tuple[dict[str, Tfidf], Sparse]:
-    features, blocks = {}, []
-    for kind in KINDS:
-        with progress(f"Counting n-grams of {kind}"):
-            features[kind], block = Tfidf.fit(kind, texts)
-            blocks.append(block)
-    matrix = sparse.hstack(blocks, "csr")
-    if not matrix.nnz:
-        raise XnlpError("every training text is empty; check --text-column")
-    return features, matrix
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # on rows that repeat with different labels
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        yield
+def load(weights: Mapping[str, Any]) -> NgramModel:
+    vocabulary, scale = Vocabulary.stored(weights), float(weights["scale"][0])
+    return NgramModel(vocabulary, weights["coefficients"], weights["intercepts"], weights["topics"], scale)
 
 
 def fit(examples: Examples, seed: int) -> Fitted:
-    features, matrix = counted_ngrams(examples.texts)
-    with progress("Fitting the classifier and the topics"), quietly():
-        steps = (
-            joblib.delayed(fit_classifier)(matrix, examples.labels.codes, seed),
-            joblib.delayed(fit_topics)(matrix, seed),
-        )
-        (coefficients, intercepts), topics = joblib.Parallel(2, backend="threading")(steps)
-    model = NgramModel(features, coefficients, intercepts, topics, scale=1.0)
-    model = replace(
-        model, scale=float(np.linalg.norm(_centred(matrix @ coefficients + intercepts), axis=1).mean()) or 1
-    )
-    return Fitted(model, model.project(matrix), [])
+    from xnlp_tui.models.ngram.svm import fit_classifier
+    from xnlp_tui.models.ngram.topics import fit_topics
+    from xnlp_tui.search.threads import slices
+
+    labels, classes = examples.labels, len(examples.labels.classes)
+    targets = labels.matrix(labels.classes) if isinstance(labels, LabelSets) else labels.codes
+    vocabulary, matrix = counted_ngrams(examples.texts)
+    topics = fit_topics(matrix, seed)
+    model = NgramModel(vocabulary, *fit_classifier(matrix, targets, classes, seed), topics, scale=1.0)
+    references = model._in_blocks(matrix.__getitem__, slices(len(matrix), _ROWS_AT_ONCE))
+    centred = references.vectors[:, : -topics.shape[1]]
+    scale = float(np.sqrt(np.einsum("ij,ij->i", centred, centred)).mean()) or 1.0
+    centred /= np.float32(scale)
+    return Fitted(replace(model, scale=scale), references, [])
 
 
-def fit_classifier(matrix: Sparse, classes: Int64, seed: int) -> tuple[Float32, Float32]:
-    machine = LinearSVC(C=_PENALTY, dual=True, tol=1e-2, random_state=seed).fit(matrix, classes)
-    coefficients, intercepts = machine.coef_.T, machine.intercept_
-    if len(intercepts) == 1:  # two classes share one margin
-        coefficients, intercepts = coefficients * [-1, 1], intercepts * [-1, 1]
-    return np.ascontiguousarray(coefficients, np.float32), intercepts.astype(np.float32)
+def unit_length(vectors: Float32) -> Float32:
+    """In place. Zeros stay zeros."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    lengths[lengths == 0] = 1
+    vectors /= lengths[:, None]
+    return vectors
 
 
-def fit_topics(matrix: Sparse, seed: int) -> Float32:
-    _, strengths, directions = randomized_svd(matrix, min(_TOPICS, *matrix.shape), n_iter=3, random_state=seed)
-    real: NDArray[np.float32] = directions[strengths > 1e-4 * strengths[0]]  # past the rank, they are rounding noise
-    return np.ascontiguousarray(real.T, np.float16).astype(np.float32)
+def counted_ngrams(texts: Sequence[str]) -> tuple[Vocabulary, Sparse]:
+    from xnlp_tui.models.ngram import features
 
-
-def _centred(scores: Float32) -> Float32:
-    return np.asarray(scores - scores.mean(axis=1, keepdims=True))
+    return features.counted_ngrams(texts)

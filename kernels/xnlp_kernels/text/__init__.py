@@ -1,0 +1,1 @@
+"""The default model's kernels: n-grams, sparse products and the SVM."""
