@@ -1,8 +1,10 @@
 """The papers' models, as users train them."""
 
 import math
+import multiprocessing
 import re
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,32 @@ import torch
 
 from samples import HOSTILE, corpus, write_csv, write_jsonl
 from xnlp_tui import open_run
+from xnlp_tui.cli.main import main
+from xnlp_tui.models.neural import training
 from xnlp_tui.models.neural.lstm_objective import LstmObjective
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+
+
+def signalled_in_epoch_2(number, *words):
+    """The exit code and the standard error of a command. A fork has torch loaded already, which saves seconds."""
+
+    def command():
+        def run_epoch(*arguments):
+            if next(epochs) == 2:
+                signal.raise_signal(number)
+            return unpatched(*arguments)
+
+        epochs, unpatched, training.run_epoch = iter(range(1, 3)), training.run_epoch, run_epoch
+        sys.stderr = Path("stderr").open("w", buffering=1)  # noqa: SIM115
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        main(list(map(str, words)), prog_name="xnlp")
+
+    child = multiprocessing.get_context("fork").Process(target=command)
+    child.start()
+    child.join(120)
+    child.kill()
+    return child.exitcode, Path("stderr").read_text()
 
 
 @pytest.mark.parametrize(
@@ -109,11 +136,9 @@ def test_text_without_spaces_trains(xnlp, model):
 
 @pytest.mark.parametrize("flags", ["cnn", "lstm --adversary attention-random"])
 def test_a_killed_training_resumes_to_the_same_weights(xnlp, home, flags):
-    file = write_csv(Path("train.csv"), corpus(300, noise=0.8))
-    command = "train", file, "--epochs", 6, "--model", *flags.split()
-    with xnlp.start(*command, "-o", "resumed.h5") as child:
-        next(line for line in child.stderr if "epoch 1:" in line)
-        child.kill()
+    file = write_csv(Path("train.csv"), corpus(100, noise=0.8))
+    command = "train", file, "--epochs", 4, "--model", *flags.split()
+    assert signalled_in_epoch_2(signal.SIGKILL, *command, "-o", "resumed.h5")[0] == -signal.SIGKILL
     assert not Path("resumed.h5").exists()
     assert "resuming after epoch" in xnlp(*command, "-o", "resumed.h5").err
     assert "resuming" not in xnlp(*command, "-o", "whole.h5").err
@@ -146,12 +171,9 @@ def test_a_loss_that_turns_nan_keeps_the_best_epoch(xnlp, texts, monkeypatch):
     assert "resuming after epoch 1" in xnlp(*command, "--epochs", 1).err
 
 
-def test_ctrl_c_says_what_is_kept(xnlp, texts):
-    with xnlp.start("train", texts[0], "--model", "lstm", "--epochs", 10_000) as child:
-        next(line for line in child.stderr if "epoch 1:" in line)
-        child.send_signal(signal.SIGINT)
-        assert "are kept; repeat the command to resume" in child.stderr.read()
-    assert child.returncode == 130
+def test_ctrl_c_says_what_is_kept(texts):
+    code, said = signalled_in_epoch_2(signal.SIGINT, "train", texts[0], "--model", "lstm")
+    assert (code, "epoch 1:" in said, "are kept; repeat the command to resume" in said) == (130, True, True)
 
 
 def test_training_leaves_the_callers_random_state_alone(xnlp, texts):

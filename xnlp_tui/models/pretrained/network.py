@@ -1,5 +1,6 @@
 """Loads a pretrained encoder or classifier, checks that it is whole, and runs it on batches of texts."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -139,6 +140,7 @@ def load_classifier(source: Source, most_tokens: int, device: str) -> Network:
 def _prepared(source: Source) -> tuple[str, dict[str, Any]]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
     return source.loading()
 
 

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from xnlp_tui.core.errors import XnlpError, listing
-from xnlp_tui.core.labels import Labels, LabelSets, as_spelt_in
+from xnlp_tui.core.labels import Labels, LabelSets
+from xnlp_tui.core.spellings import reconcile
 from xnlp_tui.models.pretrained.source import Source
 
 
@@ -40,9 +41,9 @@ def unused_head(source: Source) -> str | None:
 def _matched(own: list[str], labels: Labels, name: str) -> OwnHead:
     """Every class of the file is a label of the head: all by name, or all by number."""
     classes, numbers = set(labels.classes), [str(number) for number in range(len(own))]
-    spelt = as_spelt_in(own, labels.classes)
+    spelt, notes = reconcile(own, labels.classes, f"the labels of {name}", distinct=True, strict=False)
     if classes <= set(spelt) and len(set(spelt)) == len(own):
-        return OwnHead(spelt, [])
+        return OwnHead(spelt, notes)
     if "0" in classes and classes <= set(numbers) and classes.isdisjoint(spelt):  # without 0, they may count from 1
         return OwnHead(numbers, [f"reading the classes {listing(numbers)} as the model's labels {listing(own)}"])
     unmatched = [each for each in labels.classes if each not in spelt] or labels.classes
