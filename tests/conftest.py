@@ -50,6 +50,10 @@ class Outcome:
     out: str
     err: str
 
+    def __post_init__(self):
+        """Whether a line of progress appears depends on the machine's speed, and on its compiled kernels."""
+        self.err = "".join(line for line in self.err.splitlines(keepends=True) if not line.startswith("working: "))
+
     @property
     def json(self):
         return json.loads(self.out, parse_constant=pytest.fail)

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from xnlp_tui.auditing.findings import Finding
     from xnlp_tui.core.errors import XnlpError
     from xnlp_tui.evaluation.figures import Evaluation
-    from xnlp_tui.explanation.evidence import Explanation
+    from xnlp_tui.explanation.result import Explanation
     from xnlp_tui.prediction.policy import Policy
+    from xnlp_tui.prediction.predictions import Predictions
+    from xnlp_tui.prediction.predictor import Predictor
     from xnlp_tui.prediction.reference import Reference, Scores
     from xnlp_tui.runs.run import Run, open_run
     from xnlp_tui.search.pairwise import pairwise_distances
@@ -30,6 +32,8 @@ __all__ = [
     "Explanation",
     "Finding",
     "Policy",
+    "Predictions",
+    "Predictor",
     "Reference",
     "Run",
     "Scores",
@@ -49,9 +53,11 @@ __all__ = [
 # Each name loads on first use, so that `xnlp --help` need not wait for Numba.
 _MODULES = {
     "Evaluation": "evaluation.figures",
-    "Explanation": "explanation.evidence",
+    "Explanation": "explanation.result",
     "Finding": "auditing.findings",
     "Policy": "prediction.policy",
+    "Predictions": "prediction.predictions",
+    "Predictor": "prediction.predictor",
     "Reference": "prediction.reference",
     "Run": "runs.run",
     "Scores": "prediction.reference",

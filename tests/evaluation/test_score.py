@@ -162,9 +162,6 @@ def test_your_own_predictions_are_scored_as_they_are(xnlp, references):
         xnlp("score", references, file, *flag, "--format", "json").json["view"] for flag in ([], ["--view", "vectors"])
     ]
     assert views == ["yours", "vectors"]
-    assert "no prediction in row 1" in xnlp.refusal(
-        "score", references, queries(None, QUERIES[:2], predicted=["c0", ""])
-    )
     assert "no `predicted`" in xnlp.refusal("score", references, queries(), "--view", "yours")
 
 
@@ -192,7 +189,7 @@ def test_probability_columns_in_a_stored_split(xnlp, texts):
     [
         (lambda: queries(vectors=QUERIES[:, :5]), "queries.npz has 5 dimensions but train.npz has 8"),
         (lambda: queries(vectors=QUERIES * np.nan), "rows 0, 1, 2, 3, 4 and 40 more"),
-        (lambda: write_csv(Path("texts.csv"), corpus(3)), "has no vectors"),
+        (lambda: write_csv(Path("texts.csv"), [("rain", "c0")]), "has no vectors"),
         (lambda: "missing.csv", "missing.csv does not exist"),
     ],
 )

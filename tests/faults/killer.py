@@ -16,9 +16,9 @@ import xnlp_tui
 from samples import blobs, corpus, write_csv, write_npz
 from xnlp_store.reader import read
 from xnlp_tui.auditing.decisions import Decision, Review
-from xnlp_tui.calibration.certification import read_policy
 from xnlp_tui.core.events import Epoch, listening
 from xnlp_tui.core.home import home
+from xnlp_tui.prediction.policy import read_policy
 from xnlp_tui.runs.listing import run_files
 
 KILLS_OF_EACH = 34

@@ -42,8 +42,9 @@ def test_csls_equals_the_naive_one(xnlp, metric, leave_one_out):
     queries = references if leave_one_out else blobs(50, 40, seed=1, spread=6)[0]
     files = [write_npz(Path("train.npz"), references, labels), write_npz(Path("queries.npz"), queries)]
     command = "score", *files[: 2 - leave_one_out], "--metric", metric, "-k", 5
-    radii = naive.score(references, labels, None, metric, 5)[1].mean(axis=1)
-    matrix = naive.distances(queries, references, metric) + (np.diag([np.inf] * 200) if leave_one_out else 0)
+    copies = np.where((references[:, None] == references).all(axis=2), np.inf, 0) if leave_one_out else 0
+    among = naive.distances(references, references, metric) + (copies if leave_one_out else np.diag([np.inf] * 200))
+    radii, matrix = np.sort(among)[:, :5].mean(axis=1), naive.distances(queries, references, metric) + copies
     expected = np.argsort(2 * matrix - radii, axis=1, kind="stable")[:, :5]
     for row in xnlp(*command, "--hubness", "csls", "--rows", "--format", "jsonl").lines:
         assert [found["row"] for found in row["neighbours"]] == expected[row["row"]].tolist()

@@ -27,9 +27,17 @@ def assert_holds(found, expected):
         assert found == (pytest.approx(expected, abs=1e-4) if isinstance(expected, float) else expected)
 
 
+def corrected(row):
+    """Under a policy, the first release could give `predicted` as its own rival, with another label's trust."""
+    if row["rival"]["label"] != row["predicted"]:
+        return row
+    return row | {"trust": 1 - row["trust"], "rival": row["neighbours"][0]}
+
+
 def test_commands_print_what_they_printed(xnlp):
     for command, expected in json.loads(Path("printed.json").read_text()).items():
-        assert_holds(xnlp(*command.split(), "--format", "json").json, expected)
+        found = xnlp(*command.split(), "--format", "json").json
+        assert_holds(found, list(map(corrected, expected)) if "--policy" in command else expected)
 
 
 def test_the_decisions_are_found_and_give_the_same_copy(xnlp):

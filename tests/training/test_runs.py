@@ -78,7 +78,7 @@ def test_an_output_is_never_overwritten_unasked(xnlp, texts):
     ("words", "message"),
     [
         (["train", "one.csv"], "only one class, 'a'"),
-        (["train", "blank.csv"], "every training text is empty"),
+        (["train", "blank.csv"], "no text in any row"),
         (["train", "vectors.npz"], "`xnlp import` takes vectors"),
         (["import", "train.csv"], "use `xnlp train` on texts"),
         (["train", "train.csv", "--model", "svm"], "no model 'svm'"),

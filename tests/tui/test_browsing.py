@@ -79,7 +79,7 @@ async def test_settings_change_in_place_and_match_the_command_line(start, vector
     async with start(vector_run) as user:
         await user.press("m", "j", "enter", "n", "3", "enter", "s", "k", "enter")
         report = xnlp("score", vector_run, "--metric", "l2", "-k", 3, "--split", "train", "--format", "json").json
-        assert "train · vectors · l2 · k = 3" in user.screen
+        assert "train · vectors/vote-trust · l2 · k = 3" in user.screen
         assert f"{report['accuracy']:.1%}" in user.screen
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Unpack
 
-from xnlp_tui.api.options import SearchFlags, ask, given_paths
+from xnlp_tui.api.options import SearchFlags, ask, given_paths, say
 from xnlp_tui.calibration import certification as calibration
 from xnlp_tui.core.documents import write_document
 from xnlp_tui.core.files import File, check_output
@@ -40,9 +40,11 @@ def certified(
     calibration.check_goal(max_error, delta)
     if output is not None:
         check_output(Path(output), force, given_paths(run, labelled))
-    asked = ask(run, labelled, **flags)
+    asked = ask(run, labelled, method=method, **flags)
     split = calibration.calibration_rows(asked.session, asked.queries, asked.reading)
-    policy = calibration.calibrate(asked.session, split, asked.search, method, max_error, delta)
+    asked.check_flags(split.rows)
+    policy, notes = calibration.calibrate(asked.session, split, asked.settings, max_error, delta)
+    say(notes)
     if output is not None:
-        write_document(Path(output), policy)
+        write_document(Path(output), policy, overwrite=force)
     return asked.session.run, policy

@@ -2,11 +2,11 @@
 
 from typing import Unpack
 
-from xnlp_tui.api.options import ExplainingFlags, ask
+from xnlp_tui.api.options import ExplainingFlags, ask, say
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.data.in_memory import Data
-from xnlp_tui.explanation.evidence import Explanation
-from xnlp_tui.explanation.lookup import explain_query, explain_row, explain_text
+from xnlp_tui.explanation.explainer import Explainer
+from xnlp_tui.explanation.result import Explanation
 from xnlp_tui.runs.run import Run
 
 
@@ -21,9 +21,14 @@ def explain(
     """Why a row, or a new text, gets its prediction."""
     if (row is None) == (text is None) or (text is not None and queries is not None):
         raise XnlpError("give either a row or a text to explain")
-    asked = ask(run, queries, **flags)
+    options = ask(run, queries, **flags)
+    explainer = Explainer(options.session)
     if row is None:
-        return explain_text(asked.session, text or "", asked.search)
-    if asked.queries is not None:
-        return explain_query(asked.session, asked.queries, asked.reading, row, asked.search)
-    return explain_row(asked.session, asked.session.run.split(asked.split), row, asked.search)
+        explanation = explainer.text(text or "", options.settings)
+    elif options.queries is None:
+        explanation = explainer.row(options.split, row, options.settings)
+    else:
+        options.check_flags(rows := options.session.prepared.read(options.queries, options.reading))
+        explanation = explainer.query(rows, row, options.settings)
+    say(explainer.notes)
+    return explanation

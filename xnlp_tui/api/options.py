@@ -1,24 +1,24 @@
-"""A run together with the flags that say how to score it."""
+"""The flags that the verbs share, and the run, rows and settings that they stand for."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from xnlp_tui.calibration.certification import fit_of, read_policy, search_of
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import notice
 from xnlp_tui.core.files import File, check_input
-from xnlp_tui.core.rows import Reading
+from xnlp_tui.core.rows import Reading, Rows
+from xnlp_tui.data.columns import check_flags
 from xnlp_tui.data.in_memory import Data, as_file
-from xnlp_tui.data.reader import STANDARD_INPUT, read_batches
-from xnlp_tui.evaluation.figures import DEFAULT_K
-from xnlp_tui.evaluation.results import Results
+from xnlp_tui.data.reader import STANDARD_INPUT
 from xnlp_tui.evaluation.session import Session
-from xnlp_tui.monitoring.drift import DriftWatch
-from xnlp_tui.prediction.policy import Policy
-from xnlp_tui.prediction.settings import Search
+from xnlp_tui.prediction.policy import Policy, read_policy, settings_under
+from xnlp_tui.prediction.settings import DEFAULT_K, Settings
 from xnlp_tui.runs.run import Run
+from xnlp_tui.runs.split import Split
 from xnlp_tui.search.hardware import Hardware
 from xnlp_tui.training.run_cache import find_run
 
@@ -45,6 +45,7 @@ class SearchFlags(OpeningFlags, total=False):
 
 class ExplainingFlags(SearchFlags, total=False):
     view: str | None
+    method: str | None
     split: str | None
     hubness: str | None
     force: bool
@@ -55,42 +56,36 @@ class ScoringFlags(ExplainingFlags, total=False):
 
 
 @dataclass(frozen=True)
-class Asked:
+class ScoreOptions:
     session: Session
-    queries: Path | None
-    split: str | None
+    queries: Data | None  # a file is always a Path
+    split_name: str | None
     reading: Reading
-    search: Search
+    settings: Settings
     policy: Policy | None
 
-    def results(self) -> Results:
-        session, policy = self.session, self.policy
-        split = session.run.split(self.split) if self.queries is None else session.queries(self.queries, self.reading)
-        if policy is None:
-            return session.results(split, self.search)
-        results, watch = session.results(split, self.search, fit_of(policy, split)), DriftWatch(policy.novelties)
-        watch.add(results.novelty, results.chosen.predicted)
-        watch.finish()
-        return replace(results, policy=policy, has_drifted=watch.has_drifted)
+    @property
+    def run(self) -> Run:
+        return self.session.run
 
-    def batches(self) -> Iterator[Results]:
-        """Standard input is scored as it arrives, and anything else as one batch."""
-        if self.queries != STANDARD_INPUT:
-            yield self.results()
-            return
-        session, search, policy = self.session, self.search, self.policy
-        watch, scorer = DriftWatch(policy.novelties) if policy else None, session.scorer(search)
-        for rows in read_batches(STANDARD_INPUT, self.reading, set(session.run.classes), is_live=True):
-            split = session.encoded(rows)
-            fit, view = fit_of(policy, split) if policy else session.fit(split, search), session.view_of(split, search)
-            results = scorer.results(scorer.search(split, search, is_fused=bool(fit.weights)), fit, view)[view]
-            for text in results.notices:
-                notice(text)
-            yield replace(results, policy=policy)
-            if watch:
-                watch.add(results.novelty, results.chosen.predicted)
-        if watch:
-            watch.finish()
+    @property
+    def is_stream(self) -> bool:
+        return isinstance(self.queries, Path) and self.queries == STANDARD_INPUT
+
+    @cached_property
+    def split(self) -> Split:
+        """The queries, embedded, or else rows of the run's own."""
+        split = (
+            self.run.split(self.split_name)
+            if self.queries is None
+            else self.session.queries(self.queries, self.reading)
+        )
+        self.check_flags(split.rows)
+        return split
+
+    def check_flags(self, rows: Rows) -> None:
+        """Each must name a column of these rows, or of the training file."""
+        check_flags(self.reading, rows, self.run.references.rows, trained=self.run.manifest.reading)
 
 
 def ask(
@@ -98,6 +93,7 @@ def ask(
     queries: Data | None,
     *,
     view: str | None = None,
+    method: str | None = None,
     split: str | None = None,
     metric: str | None = None,
     k: int | None = None,
@@ -106,20 +102,32 @@ def ask(
     device: str = "cpu",
     scheduler: str | None = None,
     force: bool = False,
+    cited: str | None = None,
     **flags: Unpack[ReadingFlags],
-) -> Asked:
-    """Whatever can be refused is refused before a training that takes minutes."""
+) -> ScoreOptions:
+    """Whatever can be refused is refused before a training that takes minutes. `cited` is as in `find_run`."""
     if queries is not None and split is not None:
         raise XnlpError("give either a file of queries or a split, not both")
-    search, reading = Search(view, metric, DEFAULT_K if k is None else k, hubness), Reading(**flags)
-    if (file := None if queries is None else as_file(queries)) and file != STANDARD_INPUT:
-        check_input(file)
+    settings, reading = Settings(view, metric, DEFAULT_K if k is None else k, hubness, method), Reading(**flags)
+    queries = Path(queries) if isinstance(queries, str | os.PathLike) else queries
+    if is_file := isinstance(queries, Path) and queries != STANDARD_INPUT:
+        check_input(Path(queries))
     rule = policy if policy is None or isinstance(policy, Policy) else read_policy(Path(policy))
     (hardware := Hardware(device, scheduler)).check()
-    opened = run if isinstance(run, Run) else find_run(as_file(run), reading, force, hardware)
+    if not isinstance(run, Run):
+        run = find_run(as_file(run), reading, force, hardware, rule.run if rule else cited, queries is not None)
+    run.verify()
     if rule:
-        search = search_of(rule, opened, view, metric, k, hubness)
-    return Asked(Session(opened, hardware), file, split, reading, search, rule)
+        settings = settings_under(rule, run, settings, is_k_given=k is not None)
+    return ScoreOptions(
+        Session(run, hardware, caches_embeddings=is_file or queries is None), queries, split, reading, settings, rule
+    )
+
+
+def say(notes: Iterable[str]) -> None:
+    """A result's notes, to whoever listens: the terminal, the app, or the logger `xnlp`."""
+    for text in dict.fromkeys(notes):
+        notice(text)
 
 
 def given_paths(*given: object) -> list[Path]:

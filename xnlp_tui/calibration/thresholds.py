@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Int64
-from xnlp_tui.calibration.certification import USUAL_DELTA, USUAL_MAX_ERROR
+from xnlp_tui.calibration.certification import USUAL_DELTA, USUAL_MAX_ERROR, on_dev
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.session import Session
-from xnlp_tui.prediction.settings import Search
+from xnlp_tui.prediction.settings import Settings
 
 
 class Cut(NamedTuple):
@@ -36,15 +36,15 @@ class Thresholds:
         return max(passing, default=len(self.cuts) // 2)
 
 
-def thresholds_of(session: Session, results: Results, search: Search) -> Thresholds:
+def thresholds_of(session: Session, results: Results, settings: Settings) -> Thresholds:
     from xnlp_tui.calibration.binomial import Tally, grid_of, novelty_cut  # loads SciPy
 
-    dev = session.results(session.run.split("dev"), search) if "dev" in session.run.splits else results
-    (predicted, confidence), truth, grid = results.chosen, results.truth, grid_of(dev.chosen.confidence)
-    in_scope, known = results.novelty <= novelty_cut(dev.novelty), truth.present
+    predictions, known = results.predictions, results.truth.present
+    dev, confidence = on_dev(session, predictions, settings), predictions.confidence
+    grid = grid_of((dev if dev.source == predictions.source else predictions).confidence)
+    in_scope = predictions.novelty <= novelty_cut(dev.novelty)
     order = np.flatnonzero(in_scope)[np.argsort(-confidence[in_scope], kind="stable")]
-    tally = Tally.of(confidence[known], (predicted != truth.codes)[known], in_scope[known], grid)
+    tally = Tally.of(confidence[known], results.wrong[known], in_scope[known], grid)
     columns = grid, np.searchsorted(-confidence[order], -grid, side="right"), tally.accepted, tally.errors
     cuts = map(Cut, *(column.tolist() for column in columns), tally.least_errors(USUAL_DELTA))
-    method = next(each.name for each in results.evaluation.methods if each.chosen)
-    return Thresholds(results, method, order, list({cut.accepted: cut for cut in cuts}.values()))
+    return Thresholds(results, predictions.method, order, list({cut.accepted: cut for cut in cuts}.values()))

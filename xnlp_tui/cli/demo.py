@@ -16,9 +16,8 @@ def demo() -> None:
 
     run = make_demo()
     notice("the task is to tell which installed package a docstring comes from")
-    results = ask(run, None).results()
-    print_report(results, "table")
-    doubtful = results.split.rows.numbers[results.least_trusted[0]]
+    results = print_report(ask(run, None, method="best"), "table", "best")
+    doubtful = results.split.rows.numbers[results.least_confident[0]]
     suggest("\nWhy the least trusted", "explain", run.path, "--row", doubtful)
     suggest("A text of your own", "explain", run.path, "--text", "Fit a forest of decision trees")
     suggest("Browse it all", "tui", run.path)

@@ -15,8 +15,8 @@ from xnlp_tui.cli.terminal import show, show_json
 def explain(run: Path, queries: Path | None, row: int | None, text: str | None, form: str, **options: Any) -> None:
     """Show why one row or text gets its prediction.
 
-    It shows the neighbours that voted, the nearest rival of another class and, for an lstm view, the weight of each
-    token. RUN and QUERIES are as for `score`.
+    It shows the neighbours that voted, the nearest rival of another class, the words that weigh most, and the training
+    rows that read most alike. RUN and QUERIES are as for `score`.
     """
     from xnlp_tui.api import explain as api
     from xnlp_tui.render.explanation import explained
@@ -26,6 +26,7 @@ def explain(run: Path, queries: Path | None, row: int | None, text: str | None, 
         raise click.UsageError("Give either --row or --text.")
     if text is not None and queries:
         raise click.UsageError("Give either QUERIES with --row, or --text.")
+    flags.best_for_people(form, options)
     explanation = api.explain(run, queries, row=row, text=text, **options)
     if form == "table":
         show(explained(explanation))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from xnlp_kernels.metrics import METRICS
-from xnlp_tui.evaluation.figures import DEFAULT_K
+from xnlp_tui.prediction.settings import DEFAULT_K
 from xnlp_tui.runs.manifest import SPLITS
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])
@@ -61,6 +61,11 @@ scoring = together(
     searching,
     click.option("--hubness", type=choice("csls"), help="Reorder the neighbours to reduce hubs."),
     click.option("--view", metavar="NAME", help="A model of the run, or `yours`.  [default: yours, else the first]"),
+    click.option(
+        "--method",
+        metavar="NAME",
+        help="As `score` lists it, or `best`.  [default: best in tables; else the view's trust]",
+    ),
     click.option("--split", type=choice(*SPLITS), help="The run's own rows to score.  [default: test, dev or train]"),
     click.option("--force", is_flag=True, help="Make a labelled file's run anew, though it is cached."),
     reading,
@@ -75,6 +80,12 @@ making = together(
     click.option("--force", is_flag=True, help="Replace the run if it exists."),
     click.option("--metric", type=choice(*METRICS), default="cos", show_default=True, help="The run's distance."),
 )
+
+
+def best_for_people(form: str, flags: dict[str, Any]) -> None:
+    """What people read leads with the best method. What programs read keeps its meaning."""
+    if form in ("table", "html"):
+        flags["method"] = flags["method"] or "best"
 
 
 def refuse_split_of(queries: Path | None, flags: dict[str, Any]) -> None:

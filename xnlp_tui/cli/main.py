@@ -20,6 +20,7 @@ from xnlp_tui.cli.terminal import complain, reporting
 from xnlp_tui.cli.train import train
 from xnlp_tui.cli.tui import tui
 from xnlp_tui.core.errors import EXPECTED, describe
+from xnlp_tui.core.home import lasting_runs
 from xnlp_tui.core.version import VERSION
 
 INTERRUPTED = 130
@@ -31,7 +32,7 @@ class _Verbs(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with reporting():
+            with reporting(), lasting_runs():
                 super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:  # whoever was reading has seen enough

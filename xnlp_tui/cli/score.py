@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.cli.terminal import console, show, show_json, show_records
+from xnlp_tui.cli.terminal import complain, console, show, show_json, show_records
+from xnlp_tui.core.errors import XnlpError, counted
 from xnlp_tui.render.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from xnlp_tui.api.options import Asked
+    from xnlp_tui.api.options import ScoreOptions
     from xnlp_tui.evaluation.results import Results
 
 
@@ -30,44 +31,59 @@ def score(run: Path, queries: Path | None, rows: bool, form: str, **options: Any
     from xnlp_tui.api.options import ask
 
     flags.refuse_split_of(queries, options)
+    flags.best_for_people(form, options)
     asked = ask(run, queries, **options)
     if rows:
         _print_rows(asked, form)
     else:
-        print_report(asked.results(), form)
+        print_report(asked, form, options["method"])
 
 
-def print_report(results: "Results", form: str) -> None:
+def print_report(options: "ScoreOptions", form: str, method: str | None) -> "Results":
+    from xnlp_tui.api.score import figures_of, results_of
     from xnlp_tui.render.evaluation import report
+    from xnlp_tui.render.policy import policy_figures
 
+    results = results_of(options)
     if form == "table":
         show(report(results, console().width))
     elif form == "csv":
-        write_csv(sys.stdout, map(asdict, results.evaluation.classes))
+        write_csv(sys.stdout, map(asdict, figures_of(options, results, method).classes))
     else:
-        figures = {key: value for key, value in vars(results.evaluation).items() if key != "charts"}
-        if policy := results.policy:
-            rule = {key: getattr(policy, key) for key in ("method", "threshold", "max_error", "delta")}
-            figures["policy"] = {**rule, **asdict(results.outcome()), "drift": results.has_drifted}
-        show_json(figures, form)
+        figures = {key: value for key, value in vars(figures_of(options, results, method)).items() if key != "charts"}
+        show_json(figures | ({"policy": policy_figures(results, results.policy)} if results.policy else {}), form)
+    return results
 
 
-def _print_rows(asked: "Asked", form: str) -> None:
+def _print_rows(options: "ScoreOptions", form: str) -> None:
+    from xnlp_tui.api.score import answer_stream, records_of, results_of
+    from xnlp_tui.data.stdin import BadLine
     from xnlp_tui.render.predictions import prediction_columns
     from xnlp_tui.render.sheet import Printed
 
-    def records() -> Iterator[dict[str, Any]]:
-        for batch in asked.batches():
-            yield from batch.records()
+    bad: list[BadLine] = []
+
+    def streamed() -> Iterator[dict[str, Any]]:
+        for answer in answer_stream(options):
+            if not isinstance(answer, BadLine):
+                yield from answer
+            elif form == "csv":  # a table has no place for it
+                bad.append(answer)
+                complain(answer.error)
+            else:
+                bad.append(answer)
+                yield {"row": answer.row, "error": answer.error}
             sys.stdout.flush()
 
     if form == "table":
-        results = asked.results()
-        show(Printed(prediction_columns(results), range(results.evaluation.queries)))
-    elif form == "csv":
-        write_csv(sys.stdout, map(_flat, records()))
-    else:
-        show_records(records(), form)
+        whole = results_of(options)
+        show(Printed(prediction_columns(whole), range(whole.evaluation.queries)))
+        return
+    results = None if options.is_stream else results_of(options)
+    records = records_of(options, results.split.rows, results.predictions) if results else streamed()
+    write_csv(sys.stdout, map(_flat, records)) if form == "csv" else show_records(records, form)
+    if bad:
+        raise XnlpError(f"{counted(len(bad), 'line')} of standard input could not be scored; the first: {bad[0].error}")
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:

@@ -87,18 +87,3 @@ def progress(task: str, total: int | None = None, *, announce: bool = False) -> 
         yield advance
     finally:
         emit(Progress(task, done, total, finished=True, announce=announce))
-
-
-@contextmanager
-def recording_notices() -> Iterator[list[str]]:
-    """Collects the block's notices, so that a stored result can repeat them. Its listener still hears everything."""
-    texts: list[str] = []
-    outer = _listener.get()
-
-    def record(event: Event) -> None:
-        if isinstance(event, Notice):
-            texts.append(event.text)
-        outer(event)
-
-    with listening(record):
-        yield texts

@@ -4,11 +4,15 @@ import atexit
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
 import platformdirs
+
+_runs_must_last = ContextVar("runs_must_last", default=False)
 
 
 def home(*parts: str) -> Path:
@@ -23,6 +27,20 @@ def writable_folder(*parts: str) -> Path:
             return folder
     (folder := _temporary_home().joinpath(*parts)).mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def runs_folder() -> Path:
+    """A program may work on a run that ends with it. The command line tells its user where a run is, so it may not."""
+    return home("runs") if _runs_must_last.get() else writable_folder("runs")
+
+
+@contextmanager
+def lasting_runs() -> Iterator[None]:
+    token = _runs_must_last.set(True)
+    try:
+        yield
+    finally:
+        _runs_must_last.reset(token)
 
 
 @cache

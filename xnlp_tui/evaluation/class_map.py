@@ -7,6 +7,7 @@ import numpy as np
 
 from xnlp_kernels.arrays import Float32, Float64, Int64
 from xnlp_tui.core.events import progress
+from xnlp_tui.runs.run import Run
 
 MEASURED, MAPPED = 20_000, 1_200  # rows
 _MOST_CENTRES, _STRETCHES = 2_000, 10
@@ -31,6 +32,19 @@ class ClassMap:
         return [
             (int(self.classes[at]), float(row[at])) for at in np.argsort(row, kind="stable") if self.classes[at] != code
         ]
+
+
+@dataclass(frozen=True)
+class StoredVectors:
+    view: str
+    split: str
+    shape: tuple[int, ...]
+    norms: Norms
+
+
+def stored_vectors(run: Run) -> list[StoredVectors]:
+    arrays = ((view, split, run.split(split).views[view].vectors) for view in run.views for split in run.splits)
+    return [StoredVectors(view, split, vectors.shape, norms(vectors)) for view, split, vectors in arrays]
 
 
 def norms(vectors: Float32) -> Norms:

@@ -11,7 +11,7 @@ from xnlp_tui.core.labels import united
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.session import Session
-from xnlp_tui.prediction.settings import Search
+from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.runs.manifest import IMPORTED
 
 
@@ -24,7 +24,7 @@ class Comparison:
     only_second_right: int
 
 
-def compare(first: Results, other: Session, search: Search) -> Comparison:
+def compare(first: Results, other: Session, settings: Settings) -> Comparison:
     """The other run's own scores where it holds these rows; otherwise its model reads their texts."""
     rows, run = first.split.rows, other.run
     split = next((split for split in map(run.split, reversed(run.splits)) if _are_same(rows, split.rows)), None)
@@ -33,11 +33,11 @@ def compare(first: Results, other: Session, search: Search) -> Comparison:
             raise XnlpError(f"{run.path.name} does not hold these rows, and cannot read them without texts and a model")
         if seen := len(set(rows.texts).intersection(run.references.rows.texts or ())):
             notice(f"{run.path.name} was trained on {seen:,} of these texts, which flatters it")
-        split = replace(other.encoded(rows), name=first.split.name + " of the other run")
-    second = other.results(split, search)
-    names = united(first.truth.names, second.truth.names)
+        split = replace(other.prepared.embed(rows), name=first.split.name + " of the other run")
+    second = other.results(split, settings)
+    names = united(first.predicted.names, second.predicted.names)
     differing = np.flatnonzero(first.predicted.among(names).codes != second.predicted.among(names).codes)
-    first_wrong, second_wrong = first.wrong(), second.wrong()
+    first_wrong, second_wrong = first.wrong, second.wrong
     return Comparison(
         first, second, differing, int((second_wrong & ~first_wrong).sum()), int((first_wrong & ~second_wrong).sum())
     )

@@ -1,4 +1,4 @@
-"""What scoring gives. Importing this loads nothing heavy, so stored results open at once.
+"""An evaluation and its parts. Importing this loads nothing heavy, so stored results open at once.
 
 A figure that is undefined is None.
 """
@@ -6,52 +6,8 @@ A figure that is undefined is None.
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from xnlp_kernels.arrays import Float64, Int64
 from xnlp_tui.core.frames import frame
-
-DEFAULT_K = 10
-FUSION = "fusion"
-
-
-class Scored(NamedTuple):
-    """A value, or a list from near to far, for each query. References are given by position, and -1 is none."""
-
-    predicted: Int64  # a class's code; codes past the references' own are classes without a reference
-    trust: Float64
-    neighbours: Int64
-    distances: Float64
-    allies: Int64  # the nearest reference of the predicted class
-    ally_distances: Float64
-    rivals: Int64  # the nearest of any other
-    rival_distances: Float64
-
-
-class Confident(NamedTuple):
-    predicted: Int64
-    confidence: Float64
-
-
-class Judged(NamedTuple):
-    methods: dict[str, Confident]
-    novelty: Float64
-
-
-@dataclass(frozen=True)
-class Standard:
-    mean: float = 0.0
-    spread: float = 1.0
-
-
-@dataclass(frozen=True)
-class Fit:
-    """What dev rows fit and choose. Without them there is no fusion, and novelty is a plain distance."""
-
-    chosen: str
-    novelty_view: str
-    inverse_temperatures: dict[str, float] = field(default_factory=dict)  # by view
-    weights: dict[str, float] = field(default_factory=dict)  # of the fusion, by signal
-    distance: Standard = Standard()  # to the nearest reference
-    logit: Standard = Standard()  # the fusion's highest
+from xnlp_tui.models.agreement import Agreement
 
 
 @dataclass(frozen=True)
@@ -69,6 +25,12 @@ class ClassFigures:
     chance_hubness: float | None
     top_hub_share: float | None
 
+    @property
+    def f1(self) -> float | None:
+        if not (self.precision and self.recall):
+            return None if self.precision is self.recall is None else 0.0
+        return 2 * self.precision * self.recall / (self.precision + self.recall)
+
 
 @dataclass(frozen=True)
 class Correlations:
@@ -79,14 +41,12 @@ class Correlations:
 
 
 @dataclass(frozen=True)
-class Method:
-    """A prediction with a confidence."""
-
+class MethodFigures:
     name: str
     accuracy: float | None
     aurc: float | None
     e_aurc: float | None
-    chosen: bool
+    chosen: bool = False  # on the dev rows, or by a policy
     aurc_interval: tuple[float, float] | None = None  # 95%, by the bootstrap
 
 
@@ -100,37 +60,35 @@ class BeforeReduction:
 
 
 @dataclass(frozen=True)
-class Deletion:
-    """The mean fall in the predicted class's probability when a fifth of the tokens go, by how they are picked."""
+class Confusion:
+    """Among several labels, a missed one has no `predicted`, and a stray one no `label`."""
 
-    attention: float
-    importance: float
-    random: float
+    label: str | None
+    predicted: str | None  # None too where the user's classifier gave no answer
+    rows: int
 
 
 @dataclass(frozen=True)
-class Agreement:
-    """Mean correlations, within a text, of attention with gradient importance."""
+class Slice:
+    """The rows that share a value of a column."""
 
-    texts: int
-    undefined: int
-    pearson: float | None
-    kendall: float | None
-    pearson_total: float | None  # with attention not held constant
-    deletion: Deletion
+    column: str
+    value: str | None  # None for empty cells
+    rows: int
+    accuracy: float | None
+    interval: tuple[float, float] | None
 
 
 class CurvePoint(NamedTuple):
     coverage: float
     risk: float
     best_risk: float
-    threshold: float
 
 
-class Confusion(NamedTuple):
-    label: str
-    predicted: str
-    queries: int
+class CalibrationBin(NamedTuple):
+    confidence: float  # the mean
+    accuracy: float
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -138,21 +96,25 @@ class Charts:
     """What the screens draw, small enough to store."""
 
     risk_coverage: list[CurvePoint]
+    calibration: list[CalibrationBin]  # of about equal size, from unsure to sure
     trust_of_right: list[int]  # counts in equal bins from 0 to 1; unlabelled queries count as right
     trust_of_wrong: list[int]
-    confusions: list[Confusion]  # the commonest
 
 
 @dataclass(frozen=True)
 class Evaluation:
     view: str
+    method: str
     split: str
     metric: str
     k: int
     references: int
     queries: int
     labelled: int  # the queries on which accuracy and the areas are measured
-    accuracy: float | None
+    multi_label: bool
+    accuracy: float | None  # among several labels, of whole sets
+    micro_f1: float | None
+    macro_f1: float | None  # over the classes that some labelled row has, or is predicted to have
     aurc: float | None
     e_aurc: float | None
     mean_trust: float
@@ -161,21 +123,27 @@ class Evaluation:
     top_hub_share: float  # of the queries, those that have the commonest neighbour among theirs
     unknown_labels: list[str]
     classes: list[ClassFigures]
+    confusions: list[Confusion]  # the commonest first
     correlations: Correlations
-    methods: list[Method]
+    methods: list[MethodFigures]
     charts: Charts
+    slices: list[Slice] = field(default_factory=list)
     agreement: Agreement | None = None
     before_reduction: BeforeReduction | None = None
+
+    @property
+    def errors(self) -> int:
+        return round((1 - (self.accuracy or 0)) * self.labelled)
 
     def to_frame(self, library: str = "pandas") -> Any:
         """The table of classes, as a data frame of pandas or polars."""
         return frame({key: [vars(each)[key] for each in self.classes] for key in vars(self.classes[0])}, library)
 
     def worst_classes(self) -> list[ClassFigures]:
-        """By the lower of precision and recall, or by mean trust where there are no labels."""
+        """By F1, or by mean trust where there are no labels. An answer that is no class at all comes last."""
 
-        def worst(figures: ClassFigures) -> float:
-            values = (figures.precision, figures.recall) if self.labelled else (figures.mean_trust,)
-            return min((value for value in values if value is not None), default=2)
+        def rank(figures: ClassFigures) -> tuple[bool, float, int]:
+            value = figures.f1 if self.labelled else figures.mean_trust
+            return not (figures.support or figures.references), 2 if value is None else value, -figures.support
 
-        return sorted(self.classes, key=worst)
+        return sorted(self.classes, key=rank)

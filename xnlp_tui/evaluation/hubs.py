@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool, Int64
-from xnlp_tui.evaluation.figures import Scored
+from xnlp_kernels.arrays import Int64
+from xnlp_tui.evaluation.results import Results
 
 _TOP = 200
 
@@ -23,17 +23,19 @@ class Hubs:
     top: list[Hub]
 
 
-def find_hubs(scored: Scored, classes: Int64, wrong: Bool) -> Hubs:
+def find_hubs(results: Results) -> Hubs:
     from xnlp_kernels.hubness import k_occurrence  # loads Numba
 
-    counts = k_occurrence(scored.neighbours, len(classes))
+    neighbours, labels = results.predictions.nearby.neighbours, results.references.labels
+    predicted = results.predicted.among(labels.names).codes
+    counts = k_occurrence(neighbours, len(labels))
     places = np.argsort(-counts, kind="stable")[: min(_TOP, np.count_nonzero(counts))]
-    is_top = np.zeros(len(classes), np.bool_)
+    is_top = np.zeros(len(labels), np.bool_)
     is_top[places] = True
-    cells = np.flatnonzero(is_top[scored.neighbours])
-    found, top = scored.neighbours.ravel()[cells], []
+    cells = np.flatnonzero(is_top[neighbours])
+    found, top = neighbours.ravel()[cells], []
     for place in places.tolist():
-        attracted = cells[found == place] // scored.neighbours.shape[1]
-        misled = wrong[attracted] & (scored.predicted[attracted] == classes[place])
+        attracted = cells[found == place] // neighbours.shape[1]
+        misled = results.wrong[attracted] & (predicted[attracted] == labels.codes[place])
         top.append(Hub(place, attracted[np.argsort(~misled, kind="stable")], int(misled.sum())))
     return Hubs(np.bincount(counts).tolist(), top)

@@ -1,99 +1,88 @@
-"""A split as one view scores it, and its place in a stored tree."""
+"""A split with its predictions and their evaluation, and how those are stored."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool, Float64, Int64
+from xnlp_kernels.arrays import Bool, Int64
 from xnlp_store.format import Tree
 from xnlp_tui.core.documents import packed, unpacked
-from xnlp_tui.core.labels import Labels
+from xnlp_tui.core.labels import Labels, united
 from xnlp_tui.core.rows import Rows
-from xnlp_tui.evaluation.figures import Confident, Evaluation, Scored
-from xnlp_tui.prediction.policy import VERDICTS, Outcome, Policy, outcome_of, verdicts
-from xnlp_tui.runs.split import Split
+from xnlp_tui.evaluation.figures import Evaluation
+from xnlp_tui.prediction.methods import Method
+from xnlp_tui.prediction.policy import Outcome, Policy, outcome_of
+from xnlp_tui.prediction.predictions import Answers, Nearby, Predictions
+from xnlp_tui.runs.run import Run
+from xnlp_tui.runs.split import Split, labels_of_tree, labels_tree
 
 
-@dataclass(frozen=True)
+def mistakes(predicted: Labels, truth: Labels) -> Bool:
+    """The labelled rows whose prediction is another label, or another set of labels, or is missing."""
+    return np.asarray(truth.present & (truth.among(united(predicted.names, truth.names)).codes != predicted.codes))
+
+
+@dataclass(frozen=True, eq=False)
 class Results:
-    references: Rows
+    run: Run
     split: Split
-    space: str  # the view whose vectors were searched
-    scored: Scored
-    truth: Labels  # coded like `scored.predicted`
-    least_trusted: Int64  # every place in the split, by rising trust
-    chosen: Confident  # by the method that dev chose, or that the policy names
-    novelty: Float64
+    predictions: Predictions  # read from a file, they have no probabilities; `Session.predict` gives those
     evaluation: Evaluation
-    notices: list[str]
+    least_confident: Int64  # every place in the split, by rising confidence
+    notes: Sequence[str]
     policy: Policy | None = None
     has_drifted: bool = False
 
-    @cached_property
-    def verdicts(self) -> Int64:
-        assert self.policy
-        return verdicts(self.chosen.confidence, self.novelty, self.policy.threshold, self.policy.novelty_cut)
+    @property
+    def references(self) -> Rows:
+        return self.run.references.rows
 
-    def outcome(self) -> Outcome:
-        return outcome_of(self.verdicts, self.chosen.predicted, self.truth.codes)
+    @property
+    def space(self) -> str:
+        """The view whose vectors were searched."""
+        return self.run.space_of(self.predictions.view)
+
+    @property
+    def truth(self) -> Labels:
+        return self.split.rows.labels
 
     @property
     def predicted(self) -> Labels:
-        return Labels(self.truth.names, self.scored.predicted)
+        return self.predictions.answers.labels
 
+    @cached_property
     def wrong(self) -> Bool:
-        return np.asarray(self.truth.present & (self.truth.codes != self.scored.predicted))
+        return mistakes(self.predicted, self.truth)
 
-    def records(self) -> Iterator[dict[str, Any]]:
-        return map(self.record, range(len(self.split.rows)))
-
-    def record(self, place: int) -> dict[str, Any]:
-        """One row, as the command line gives it in JSON."""
-        rows, scored = self.split.rows, self.scored
-        return {
-            "row": int(rows.numbers[place]),
-            **({} if rows.ids is None else {"id": json.loads(rows.ids[place])}),
-            "label": self.truth.name(place),
-            "predicted": self.truth.names[(self.chosen if self.policy else scored).predicted[place]],
-            **(self._ruling(place) if self.policy else {}),
-            "trust": float(scored.trust[place]),
-            "novelty": float(self.novelty[place]),
-            "neighbours": list(map(self._found, scored.neighbours[place].tolist(), scored.distances[place].tolist())),
-            "rival": self._found(int(scored.rivals[place]), float(scored.rival_distances[place])),
-            **({} if rows.texts is None else {"text": rows.texts[place]}),
-        }
-
-    def _ruling(self, place: int) -> dict[str, Any]:
-        return {"confidence": float(self.chosen.confidence[place]), "verdict": VERDICTS[self.verdicts[place]]}
-
-    def _found(self, place: int, distance: float) -> dict[str, Any] | None:
-        if place < 0:
-            return None
-        return {
-            "row": int(self.references.numbers[place]),
-            "label": self.references.labels.name(place),
-            "distance": distance,
-        }
+    def outcome(self) -> Outcome:
+        ruling = self.predictions.ruling
+        assert ruling is not None
+        assert ruling.verdicts is not None
+        return outcome_of(ruling.verdicts, self.truth.present, self.wrong)
 
     def tree(self) -> Tree:
+        predictions = self.predictions
         return {
-            **self.scored._asdict(),
-            "truth": vars(self.truth),
-            "least_trusted": self.least_trusted,
-            "chosen": self.chosen._asdict(),
-            "novelty": self.novelty,
+            **predictions.nearby._asdict(),
+            "predicted": labels_tree(self.predicted),
+            "confidence": predictions.confidence,
+            "novelty": predictions.novelty,
+            "least_confident": self.least_confident,
             "evaluation": packed(self.evaluation),
-            "notices": self.notices,
+            "notes": self.notes,
         }
 
     @staticmethod
-    def of_tree(tree: Tree, references: Rows, split: Split, space: str) -> "Results":
-        scored = Scored._make(tree[field] for field in Scored._fields)
-        truth = Labels(list(tree["truth"]["names"]), tree["truth"]["codes"])
+    def of_tree(tree: Tree, run: Run, split: Split) -> "Results":
         evaluation = unpacked(tree["evaluation"], Evaluation)
-        columns = tree["least_trusted"], Confident(**tree["chosen"]), tree["novelty"]
-        return Results(references, split, space, scored, truth, *columns, evaluation, list(tree["notices"]))
+        predictions = Predictions(
+            Method.named(evaluation.method),
+            evaluation.view,
+            Answers(labels_of_tree(tree["predicted"]), tree["confidence"]),
+            Nearby._make(map(tree.get, Nearby._fields)),
+            tree["novelty"],
+            run.references.rows,
+        )
+        return Results(run, split, predictions, evaluation, tree["least_confident"], list(tree["notes"]))

@@ -1,12 +1,14 @@
-"""Picks scored rows out by class, verdict, trust or text."""
+"""Picks scored rows out by class, mistake, confidence or text."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from xnlp_kernels.arrays import Int64
+from xnlp_kernels.arrays import Bool, Int64
 from xnlp_tui.core.events import progress
-from xnlp_tui.evaluation.figures import ClassFigures
+from xnlp_tui.evaluation.classes import having
+from xnlp_tui.evaluation.figures import ClassFigures, Confusion
 from xnlp_tui.evaluation.results import Results
 
 _TEXTS_AT_ONCE = 5_000
@@ -16,8 +18,9 @@ _TEXTS_AT_ONCE = 5_000
 class Selection:
     predicted: str | None = None
     label: str | None = None
+    confusion: Confusion | None = None
     wrong_only: bool = False
-    trust: tuple[float, float] = (0.0, 1.0)
+    confidence: tuple[float, float] = (-math.inf, math.inf)
     text: str = ""  # found anywhere, in any letter case
 
     @staticmethod
@@ -26,16 +29,19 @@ class Selection:
         return Selection(predicted=figures.label) if figures.predicted else Selection(label=figures.label)
 
     def places(self, results: Results) -> Int64:
-        """Least trusted first."""
+        """Least confident first."""
         if self == Selection():
-            return results.least_trusted
-        chosen = (results.scored.trust >= self.trust[0]) & (results.scored.trust <= self.trust[1])
+            return results.least_confident
+        confidence = results.predictions.confidence
+        chosen = (confidence >= self.confidence[0]) & (confidence <= self.confidence[1])
         for labels, name in (results.predicted, self.predicted), (results.truth, self.label):
             if name is not None:
-                chosen &= labels.among([name]).present
+                chosen &= having(labels, name)
+        if self.confusion:
+            chosen &= _confused(results, self.confusion)
         if self.wrong_only:
-            chosen &= results.wrong()
-        places = results.least_trusted[chosen[results.least_trusted]]
+            chosen &= results.wrong
+        places = results.least_confident[chosen[results.least_confident]]
         return self._containing(results, places) if self.text else places
 
     def _containing(self, results: Results, places: Int64) -> Int64:
@@ -46,3 +52,14 @@ class Selection:
                 found += [place for place in some if texts and wanted in texts[place].casefold()]
                 advance(len(some))
         return np.array(found, np.int64)
+
+
+def _confused(results: Results, confusion: Confusion) -> Bool:
+    truth, predicted, rows = results.truth, results.predicted, results.wrong.copy()
+    if confusion.label is not None:
+        rows &= having(truth, confusion.label) & ~having(predicted, confusion.label)
+    if confusion.predicted is not None:
+        rows &= having(predicted, confusion.predicted) & ~having(truth, confusion.predicted)
+    elif not results.evaluation.multi_label:
+        rows &= ~predicted.present
+    return rows

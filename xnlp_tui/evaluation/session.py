@@ -1,138 +1,150 @@
-"""Answers questions about one run, from what it stores, from the cache, or by computing. Both front ends use it.
+"""Gives a run's results from what it stores, from the cache, or by predicting. Both front ends use it.
 
 Models and kernels load only in the last case.
 """
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from xnlp_store.format import Tree
-from xnlp_tui.core.documents import fingerprint, packed, unpacked
-from xnlp_tui.core.events import notice, recording_notices
+from xnlp_tui.core.documents import fingerprint
+from xnlp_tui.core.errors import counted, listing
 from xnlp_tui.core.files import check_input, file_hash
-from xnlp_tui.core.rows import Reading, Rows
-from xnlp_tui.data.reader import STANDARD_INPUT, read_rows
-from xnlp_tui.evaluation.figures import DEFAULT_K, BeforeReduction, Fit
+from xnlp_tui.core.rows import Reading
+from xnlp_tui.data.in_memory import Data
+from xnlp_tui.data.reader import STANDARD_INPUT
+from xnlp_tui.evaluation.figures import BeforeReduction, Evaluation
 from xnlp_tui.evaluation.results import Results
-from xnlp_tui.models.options import MODELS
-from xnlp_tui.models.protocol import Model
-from xnlp_tui.models.registry import load_model
-from xnlp_tui.prediction.embedding import embedded, imported
-from xnlp_tui.prediction.settings import Search
+from xnlp_tui.prediction.methods import BEST
+from xnlp_tui.prediction.policy import Policy
+from xnlp_tui.prediction.predictions import Predictions
+from xnlp_tui.prediction.predictor import Predictor
+from xnlp_tui.prediction.prepared import PreparedRun
+from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.runs.cache import cached
-from xnlp_tui.runs.manifest import YOURS, unfitted
-from xnlp_tui.runs.run import Run, results_name
-from xnlp_tui.runs.split import QUERIES, Embedded, Split
+from xnlp_tui.runs.manifest import YOURS
+from xnlp_tui.runs.run import BEST_RESULTS, FORMAT, Run, results_name
+from xnlp_tui.runs.split import QUERIES, Split
 from xnlp_tui.search.hardware import LOCAL, Hardware
 
-if TYPE_CHECKING:
-    from xnlp_tui.evaluation.scoring import RunScorer
+_SAME_VECTOR, _MOST_TRAINED_ON = 1e-6, 0.25  # a distance, which rounding may leave above 0; a share of the queries
 
 
 class Session:
-    def __init__(self, run: Run, hardware: Hardware = LOCAL) -> None:
+    def __init__(self, run: Run, hardware: Hardware = LOCAL, caches_embeddings: bool = True) -> None:
         self.run, self.hardware = run, hardware
-        self._models: dict[str, Model] = {}
-        self._scorer: RunScorer | None = None
+        self.prepared = PreparedRun(run, hardware, caches_embeddings)
 
-    def read(self, path: Path, reading: Reading) -> Rows:
-        rows = read_rows(path, reading, set(self.run.classes))
-        for text in rows.notes:
-            notice(text)
-        return rows
+    def predictor(self, settings: Settings, policy: Policy | None = None) -> Predictor:
+        return Predictor.of(self.prepared, settings, policy)
 
-    def queries(self, path: Path, reading: Reading) -> Split:
-        """A file of queries, encoded by every view."""
-        if path == STANDARD_INPUT:
-            return self.encoded(self.read(path, reading))
+    def queries(self, data: Data, reading: Reading) -> Split:
+        """Read, and embedded by every view. Those of a file are cached; nothing is written of any others."""
+        if not isinstance(data, str | os.PathLike) or (path := Path(data)) == STANDARD_INPUT:
+            return self.prepared.embed(self.prepared.read(data, reading), with_tokens=True)
         check_input(path)
         key = fingerprint(self.run.checksum, str(path), file_hash(path), reading)
 
         def make() -> Tree:
-            with recording_notices() as notices:
-                rows = self.read(path, reading)
-            return {**self.encoded(rows).tree(self.run.views), "notices": notices}
+            self.run.verify()
+            return self.prepared.embed(self.prepared.read(path, reading), with_tokens=True).tree(self.run.views)
 
-        def of_tree(tree: Tree) -> Split:
-            for text in tree["notices"]:
-                notice(text)
-            return Split.of_tree(QUERIES, tree, self.run.views, key)
+        return cached(key, make, lambda tree: Split.of_tree(QUERIES, tree, self.run.views, key))
 
-        return cached(key, make, of_tree)
+    def predict(self, split: Split, settings: Settings, policy: Policy | None = None) -> Predictions:
+        """Always made afresh, and so with probabilities."""
+        return self.predictor(settings, policy).predict_split(split)
 
-    def encoded(self, rows: Rows, views: Sequence[str] = ()) -> Split:
-        return Split(QUERIES, rows, {name: self._embedded(rows, name) for name in views or self.run.views})
+    def results(self, split: Split, settings: Settings, policy: Policy | None = None) -> Results:
+        if policy or not split.key:
+            results = next(self.computed(split, settings, policy=policy))
+        else:
+            results = self.stored(split, settings) or cached(
+                (split.key, self.prepared.search_of(settings), settings.view, settings.method),
+                lambda: next(self.computed(split, settings)).tree(),
+                lambda tree: Results.of_tree(tree, self.run, split),
+            )
+        if not settings.hubness:
+            return results
+        plain = self.results(split, replace(settings, hubness=None, method=results.predictions.method)).evaluation
+        before = BeforeReduction(plain.accuracy, plain.e_aurc, plain.hubness)
+        return replace(results, evaluation=replace(results.evaluation, before_reduction=before))
 
-    def results(self, split: Split, search: Search, fit: Fit | None = None) -> Results:
-        """A policy brings its own fit."""
-        view = self.view_of(split, search)
-        results = (None if fit else self.stored(split, search)) or self._computed(split, search, view, fit)
-        for text in results.notices:
-            notice(text)
-        if split is self.run.references and view in MODELS:
-            notice(f"{view} was trained on these rows, so their figures flatter it; score other rows for honest ones")
-        if search.hubness:
-            plain = self.results(split, replace(search, hubness=None)).evaluation
-            before = BeforeReduction(plain.accuracy, plain.e_aurc, plain.hubness)
-            return replace(results, evaluation=replace(results.evaluation, before_reduction=before))
-        return results
+    def stored(self, split: Split, settings: Settings) -> Results | None:
+        """A run holds those of dev and test under its default search: each view's plain method, and the best.
 
-    def fit(self, split: Split, search: Search) -> Fit:
-        """What the dev rows fit and choose for this split. The user's classifier counts if it is in both."""
-        if "dev" not in self.run.splits:
-            return unfitted(self.run.manifest.views, split.has_all_predictions)
-        dev = self.run.split("dev")
-        with_yours = split.has_all_predictions and dev.has_all_predictions
-        if self._is_default(search):
-            return self.run.stored_fit(with_yours)
+        Format 1 holds them in another form. The search is exact, so its rows give the same figures again.
+        """
+        run, view = self.run, settings.view
+        if run.format < FORMAT or split.name not in run.splits or not self.prepared.is_default(settings):
+            return None
+        if settings.method is None and (view or not run.is_multi_label):
+            name = results_name(run.view_named(view) if view else run.views_of(split)[0], run.views)
+        elif view is None and settings.method in (None, BEST):
+            name = BEST_RESULTS
+        else:
+            return None
+        tree = run.part("results", split.name, name) if split is run.split(split.name) else None
+        return None if tree is None else Results.of_tree(tree, run, split)
 
-        def make() -> Tree:
-            scorer = self.scorer(search)
-            return {"fit": packed(scorer.fit(scorer.search(dev, search, is_fused=True), with_yours))}
+    def computed(self, split: Split, *choices: Settings, policy: Policy | None = None) -> Iterator[Results]:
+        """For each of some settings that differ only in their view or method, from one search."""
+        from xnlp_tui.evaluation.measures import evaluate, measure_all  # loads the kernels
 
-        return cached(("fit", dev.key, self._key(search), with_yours), make, lambda tree: unpacked(tree["fit"], Fit))
+        first, rows, metric = (
+            self.predictor(choices[0], policy),
+            split.rows,
+            choices[0].metric or self.run.manifest.metric,
+        )
+        first.choose(rows)  # a wrong name is refused before the search
+        evidence, fit = first.gather(split), first.fit(rows)
+        methods = measure_all(
+            {each: evidence.answers(each, fit) for each in first.methods(rows)}, rows.labels, fit.chosen
+        )
+        for settings in choices:
+            predictions = self.predictor(settings, policy).decide(split, evidence)
+            agreement = None if predictions.view == YOURS else split.views[predictions.view].agreement
+            evaluation = replace(evaluate(predictions, rows.labels, split.name, metric, methods), agreement=agreement)
+            notes = [
+                *predictions.notes,
+                *_label_notes(split, predictions, evaluation),
+                *self._flattery(split, predictions),
+            ]
+            order = np.argsort(predictions.confidence, kind="stable")
+            yield Results(self.run, split, predictions, evaluation, order, list(dict.fromkeys(notes)), policy)
 
-    def view_of(self, split: Split, search: Search) -> str:
-        view = self.run.view_named(search.view) if search.view else self.run.views_of(split)[0]
-        if view == YOURS:
-            split.check_predictions()
-        return view
+    def _flattery(self, split: Split, predictions: Predictions) -> list[str]:
+        """A model that learnt from a row is sure of it, and in its space that row lies among its label."""
+        space = self.run.space_of(predictions.view)
+        if not self.run.view(space).is_supervised:
+            return []
+        what = "trust" if predictions.source.is_yours else "figures"
+        if split.is_training:
+            return [f"{space} was trained on these rows, which flatters their {what}; score other rows for honest ones"]
+        seen = int((np.abs(predictions.distances[:, 0]) < _SAME_VECTOR).sum())
+        if seen <= max(1, _MOST_TRAINED_ON * len(split.rows)) or not split.rows.labels.present.any():
+            return []
+        return [
+            f"{space} was trained on {seen:,} of the {len(split.rows):,} rows of {split.rows.source}, "
+            f"which flatters their {what}; score other rows for honest ones"
+        ]
 
-    def stored(self, split: Split, search: Search) -> Results | None:
-        return self.run.stored_results(split, self.view_of(split, search)) if self._is_default(search) else None
 
-    def scorer(self, search: Search) -> "RunScorer":
-        from xnlp_tui.evaluation.scoring import RunScorer
-
-        run, kept, metric = self.run, self._scorer, search.metric or self.run.manifest.metric
-        if kept is None or kept.metric != metric:
-            kept = self._scorer = RunScorer(run.references, run.manifest.views, metric, self.hardware, run.address_of)
-        return kept
-
-    def _computed(self, split: Split, search: Search, view: str, given: Fit | None) -> Results:
-        def make() -> Tree:
-            scorer, fit = self.scorer(search), given or self.fit(split, search)
-            results = scorer.results(scorer.search(split, search, is_fused=bool(fit.weights)), fit)
-            return {results_name(name, self.run.views): each.tree() for name, each in results.items()}
-
-        def of_tree(tree: Tree) -> Results:
-            own = tree[results_name(view, self.run.views)]
-            return Results.of_tree(own, self.run.references.rows, split, self.run.space_of(view))
-
-        return cached((split.key, self._key(search), given), make, of_tree) if split.key else of_tree(make())
-
-    def _embedded(self, rows: Rows, name: str) -> Embedded:
-        view = self.run.manifest.views[self.run.views.index(name)]
-        if view.options is None:
-            return imported(rows, self.run.references.rows.source, view.dimensions)
-        if name not in self._models:
-            self._models[name] = load_model(view.options.model, self.run.weights(name), self.hardware.device)
-        return embedded(rows, self._models[name])
-
-    def _key(self, search: Search) -> Search:
-        return replace(search, view=None, metric=search.metric or self.run.manifest.metric)
-
-    def _is_default(self, search: Search) -> bool:
-        return self._key(search) == Search(None, self.run.manifest.metric, DEFAULT_K)
+def _label_notes(split: Split, predictions: Predictions, evaluation: Evaluation) -> list[str]:
+    source, notes = split.rows.source, []
+    if unknown := evaluation.unknown_labels:
+        notes.append(f"{source} has labels that no reference has, so no vote is right for them: {listing(unknown)}")
+    strange = [each for each in evaluation.classes if each.predicted and not each.references]
+    faults = (
+        [f"{counted(empty, 'answer')} left empty"]
+        if (empty := int((~predictions.answers.labels.present).sum()))
+        else []
+    )
+    if strange:
+        count = counted(sum(each.predicted for each in strange), "answer")
+        faults.append(f"{count} that no reference has ({listing([each.label for each in strange])})")
+    return notes + ([f"{source} has {' and '.join(faults)}; those count as wrong, with trust 0"] if faults else [])

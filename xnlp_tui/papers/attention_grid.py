@@ -7,8 +7,7 @@ from typing import NamedTuple
 from sklearn.metrics import f1_score
 
 from xnlp_tui.core.events import Epoch
-from xnlp_tui.evaluation.figures import Agreement
-from xnlp_tui.models.agreement import Attentive, measure_agreement
+from xnlp_tui.models.agreement import Agreement, Attentive, measure_agreement
 from xnlp_tui.models.options import ADVERSARIES, Options
 from xnlp_tui.models.protocol import Examples
 from xnlp_tui.papers.attention_tasks import CORPORA, POSITIVE, load_task

@@ -4,18 +4,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 
 from xnlp_tui.core.events import Epoch
+from xnlp_tui.core.rows import Rows, no_labels
 from xnlp_tui.core.splits import DEV_SHARE
 from xnlp_tui.corpora.layout import read_corpus
-from xnlp_tui.evaluation.figures import DEFAULT_K, Confident, Evaluation, Method
-from xnlp_tui.evaluation.measures import Setting, evaluate_scored, measure
+from xnlp_tui.evaluation.figures import Evaluation, MethodFigures
+from xnlp_tui.evaluation.measures import evaluate, measure
 from xnlp_tui.models.options import Options
 from xnlp_tui.models.protocol import Examples
 from xnlp_tui.papers.grid import Grid, Setup
 from xnlp_tui.papers.samples import at_most, divided
-from xnlp_tui.prediction.neighbours import Scorer
+from xnlp_tui.prediction.likelihood import softmax
+from xnlp_tui.prediction.methods import Confidence, Method
+from xnlp_tui.prediction.neighbours import ClassSpace, Neighbours
+from xnlp_tui.prediction.predictions import Answers, Predictions
+from xnlp_tui.prediction.settings import DEFAULT_K
 from xnlp_tui.search.vectors import Vectors
 
 METRICS = ("l2", "cos", "dot")  # in the paper's order
@@ -27,7 +31,7 @@ class Trained:
     seed: int
     curve: list[Epoch]
     evaluations: dict[str, Evaluation]  # by metric
-    softmax: Method | None
+    softmax: MethodFigures | None
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,14 @@ class TrustCell:
         references, (queries, logits, _) = model.encode(train.texts).vectors, model.encode(test.texts)
         evaluations = {}
         for metric in METRICS if self.loss == "ce" else [self.metric]:
-            scorer = Scorer(Vectors.checked(references, "train"), train.labels.codes, metric)
-            scored = scorer.score(Vectors.checked(queries, "test"), DEFAULT_K)
-            evaluations[metric] = evaluate_scored(Setting("cnn", "test", metric), scored, train.labels, test.labels)
+            space = ClassSpace(Vectors.checked(references, "train"), train.labels.codes, metric)
+            found = space.search(Vectors.checked(queries, "test"), DEFAULT_K)
+            evaluations[metric] = evaluate(_voted(found, train), test.labels, "test", metric)
         baseline = None
         if logits is not None:
-            top = Confident(logits.argmax(axis=1), softmax(logits.astype(np.float64), axis=1).max(axis=1))
+            top = Answers(
+                train.labels.with_codes(logits.argmax(axis=1)), softmax(logits.astype(np.float64)).max(axis=1)
+            )
             baseline = measure("cnn/probability", top, test.labels)
         return Trained(self.loss, self.seed, curve, evaluations, baseline)
 
@@ -72,6 +78,14 @@ def run_trust_grid(setup: Setup, folder: Path) -> list[Trained]:
     cells = [TrustCell(loss, metric, seed) for seed in range(1 if setup.quick else 3) for loss, metric in conditions]
     grid = Grid(setup, folder, [("20news", "train"), ("20news", "test")])
     return grid.results("Training the TextCNNs", cells, Trained)
+
+
+def _voted(found: Neighbours, train: Examples) -> Predictions:
+    """The paper's own method. There is no run, since only the figures are kept."""
+    votes, count = found.vote(), len(train.labels)
+    nearby, references = found.nearby(votes), Rows("train", np.arange(count), train.labels, no_labels(count))
+    answers, method = Answers(train.labels.with_codes(votes), nearby.trust), Method("cnn", Confidence.VOTE_TRUST)
+    return Predictions(method, "cnn", answers, nearby, found.distances[:, 0], references)
 
 
 def _splits(setup: Setup) -> tuple[Examples, Examples, Examples]:

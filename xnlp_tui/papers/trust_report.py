@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xnlp_tui.evaluation.figures import Evaluation, Method
+from xnlp_tui.evaluation.figures import Evaluation, MethodFigures
 from xnlp_tui.papers.grid import Setup
 from xnlp_tui.papers.report import DASH, Claim, Picture, Report, ReportTable, conditions, drawing, mean, spread
 from xnlp_tui.papers.trust_grid import METRICS, run_trust_grid
@@ -59,8 +59,8 @@ def reproduce(setup: Setup, folder: Path) -> Report:
     )
 
 
-def _table_1(seeds: Seeds, softmax: list[Method]) -> ReportTable:
-    def row(name: str, runs: Sequence[Evaluation | Method], accuracy: str, e_aurc: str) -> list[str]:
+def _table_1(seeds: Seeds, softmax: list[MethodFigures]) -> ReportTable:
+    def row(name: str, runs: Sequence[Evaluation | MethodFigures], accuracy: str, e_aurc: str) -> list[str]:
         return [
             name,
             spread([run.accuracy for run in runs], 3),

@@ -1,6 +1,8 @@
 """Rows to vectors, by a model or as they came."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -31,9 +33,10 @@ def imported(rows: Rows, references: str, width: int | None) -> Embedded:
     return Embedded(rows.vectors)
 
 
-def embedded(rows: Rows, model: Model) -> Embedded:
+def embedded(rows: Rows, model: Model, with_tokens: bool) -> Embedded:
+    """`with_tokens` adds the attention of a model that has any, and how far that agrees with the gradient."""
     texts = texts_of(rows)
-    if not isinstance(model, Attentive):
+    if not (with_tokens and isinstance(model, Attentive)):
         return _encoded(texts, model)
     weighed = model.weigh(texts)
     tokens = Tokens(
@@ -47,10 +50,12 @@ def embedded(rows: Rows, model: Model) -> Embedded:
 
 
 def _encoded(texts: Sequence[str], model: Model) -> Embedded:
-    vectors, logits = Spool(), Spool()
+    if len(texts) <= _TEXTS_AT_ONCE:
+        return Embedded(*model.encode(texts))
+    spools = defaultdict[str, Spool](Spool)
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        part = model.encode(texts[start : start + _TEXTS_AT_ONCE])
-        vectors.add(part.vectors)
-        if part.logits is not None:
-            logits.add(part.logits)
-    return Embedded(vectors.whole(), None if part.logits is None else logits.whole())
+        for name, array in model.encode(texts[start : start + _TEXTS_AT_ONCE])._asdict().items():
+            if array is not None:
+                spools[name].add(array)
+    arrays: dict[str, Any] = {name: spool.whole() for name, spool in spools.items()}
+    return Embedded(**arrays)

@@ -1,73 +1,54 @@
-"""What each view says about some rows, class by class."""
+"""Evidence is what every view says about some rows. Each method draws its answers from it.
 
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+This is the one seam between rows with one label (`single_label.py`) and rows with several (`multi_label.py`).
+"""
+
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from xnlp_kernels.arrays import Float64, Int64
-from xnlp_tui.evaluation.figures import Scored
-from xnlp_tui.prediction.fusion import Signal
-
-LEADERS = 6  # the nearest classes whose distance counts; the others are taken to be as far as the last
-_LEAST_PROBABILITY = 1e-6
-
-
-class Voters(NamedTuple):
-    scored: Scored
-    classes: Int64  # (rows, k)
-    leader_classes: Int64  # (rows, leaders)
-    leader_distances: Float64
-
-    def votes(self, classes: int, rows: slice | Int64) -> Float64:
-        return np.log1p(tally(self.classes[rows], classes))
-
-    def nearness(self, classes: int, rows: slice | Int64) -> Float64:
-        found, distances = self.leader_classes[rows], self.leader_distances[rows]
-        # A last column takes the slots that found no class.
-        nearness = np.repeat(-np.where(found < 0, -np.inf, distances).max(axis=1, keepdims=True), classes + 1, axis=1)
-        np.put_along_axis(nearness, found, -distances, axis=1)
-        return nearness[:, :-1]
+from xnlp_kernels.arrays import Bool, Float64, Int64
+from xnlp_tui.core.labels import Labels
+from xnlp_tui.core.rows import Rows
+from xnlp_tui.prediction.methods import Fit, Method
+from xnlp_tui.prediction.predictions import Answers, Nearby
+from xnlp_tui.prediction.settings import Settings
+from xnlp_tui.runs.split import Split
+from xnlp_tui.search.vectors import Vectors
 
 
-class Classifier(NamedTuple):
-    scored: Scored  # the trust of its own predictions
-    scores: NDArray[Any] | None  # (rows, columns): logits, or the probabilities that the user stated
-    columns: Int64  # each column's class
-    is_stated: bool
+class Evidence(Protocol):
+    @property
+    def notes(self) -> list[str]: ...
 
-    def logits(self, classes: int, rows: slice | Int64) -> Float64:
-        """A class that it does not know gets its lowest."""
-        predicted = self.scored.predicted[rows]
-        if self.scores is None:
-            return tally(predicted[:, None], classes)
-        scores = self.scores[rows].astype(np.float64)
-        if self.is_stated:
-            scores = np.log(np.maximum(scores, _LEAST_PROBABILITY))
-        logits, known = np.repeat(scores.min(axis=1, keepdims=True), classes, axis=1), self.columns < classes
-        logits[:, self.columns[known]] = scores[:, known]
-        return logits
+    def answers(self, method: Method, fit: Fit) -> Answers: ...
+
+    def nearby(self, view: str, predicted: Labels) -> Nearby:
+        """In that view's space."""
+
+    def novelty(self, fit: Fit) -> Float64: ...
+
+    def fitted(self, truth: Labels, start: Fit) -> Fit:
+        """With what these rows, the dev rows, fit. The methods are not yet ranked."""
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """Codes below `classes` are the references' classes. Those above are known only to a classifier or to the rows."""
+class Queries(NamedTuple):
+    split: Split
+    vectors: dict[str, Vectors]  # by view
+    left_out: Int64 | None  # for training rows: the group of copies that each must not find
+    with_yours: bool
 
-    count: int
-    classes: int
-    voters: dict[str, Voters]  # by view
-    classifiers: dict[str, Classifier]
 
-    def signals(self) -> dict[str, Signal]:
-        signals: dict[str, Signal] = {}
-        for view, voters in self.voters.items():
-            signals[f"{view}/votes"] = partial(voters.votes, self.classes)
-            signals[f"{view}/nearness"] = partial(voters.nearness, self.classes)
-        for view, classifier in self.classifiers.items():
-            signals[f"{view}/scores"] = partial(classifier.logits, self.classes)
-        return signals
+class Views(Protocol):
+    """A run's references in each of its views, prepared for searches under one metric."""
+
+    def gather(self, queries: Queries, settings: Settings, is_fused: bool) -> Evidence: ...
+
+
+def stated_confidence(rows: Rows, is_answered: Bool) -> Float64:
+    """A row with no confidence, or no usable answer, ranks last on whatever scale the user's numbers are."""
+    assert rows.confidence is not None
+    return np.where(is_answered & ~np.isnan(rows.confidence), rows.confidence, -np.inf)
 
 
 def tally(codes: Int64, classes: int, weights: Float64 | None = None) -> Float64:

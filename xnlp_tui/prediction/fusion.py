@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from xnlp_kernels.arrays import Float64, Int64
 from xnlp_tui.prediction.likelihood import noisy_label_loss
@@ -24,6 +23,8 @@ class Fused(NamedTuple):
 
 def fit_weights(signals: Mapping[str, Signal], truth: Int64, classes: int, noise: float = 0.0) -> dict[str, float]:
     """By likelihood, on the rows whose `truth` is one of the classes. A share `noise` of the labels may be random."""
+    from scipy.optimize import minimize  # slow to import, and predicting never needs it
+
     rows = np.flatnonzero((truth >= 0) & (truth < classes))
     rows = np.sort(np.random.default_rng(0).permutation(rows)[: max(200, _MOST_FITTED_CELLS // classes)])
     parts = [rows[some] for some in _blocks(len(rows), classes)]
@@ -57,7 +58,11 @@ def logits_of(
     signals: Mapping[str, Signal], weights: Mapping[str, float], count: int, classes: int
 ) -> Iterator[tuple[slice, Float64]]:
     for rows in _blocks(count, classes):
-        yield rows, np.asarray(sum(weight * signals[name](rows) for name, weight in weights.items()))
+        yield rows, weighted_sum(signals, weights, rows)
+
+
+def weighted_sum(signals: Mapping[str, Signal], weights: Mapping[str, float], rows: slice) -> Float64:
+    return np.asarray(sum(weight * signals[name](rows) for name, weight in weights.items()))
 
 
 def fuse(signals: Mapping[str, Signal], weights: Mapping[str, float], count: int, classes: int) -> Fused:

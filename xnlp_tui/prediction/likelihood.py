@@ -4,11 +4,17 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from xnlp_kernels.arrays import Int64
 
 Real = TypeVar("Real", np.float32, np.float64)
+
+
+def softmax(logits: NDArray[Real]) -> NDArray[Real]:
+    """Of each row. SciPy's would add a tenth of a second to every command's start."""
+    powers: NDArray[Real] = np.exp(logits - logits.max(axis=1, keepdims=True))
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
 
 
 def noisy_label_loss(logits: NDArray[Real], labels: Int64, noise: float) -> tuple[float, NDArray[Real]]:
@@ -16,7 +22,7 @@ def noisy_label_loss(logits: NDArray[Real], labels: Int64, noise: float) -> tupl
 
     A label is random with probability `noise`, so a row that is far out stops pulling.
     """
-    gradient, own = softmax(logits, axis=1), (np.arange(len(labels)), labels)
+    gradient, own = softmax(logits), (np.arange(len(labels)), labels)
     clean = (1 - noise) * gradient[own]
     likelihoods = clean + max(noise / logits.shape[1], float(np.finfo(logits.dtype).tiny))
     gradient[own] -= 1

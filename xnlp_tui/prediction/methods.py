@@ -1,80 +1,150 @@
-"""Every way to predict with a confidence, what dev rows fit and choose among them, and novelty."""
+"""A method is a way to predict with a confidence. This lists the methods for some rows, and picks one."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
 
-import numpy as np
+from xnlp_kernels.arrays import Float64
+from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.core.rows import Rows
+from xnlp_tui.runs.manifest import YOURS
+from xnlp_tui.runs.run import Run
 
-from xnlp_kernels.arrays import Float64, Int64
-from xnlp_tui.core.labels import Labels
-from xnlp_tui.evaluation.figures import FUSION, Confident, Fit, Judged, Standard
-from xnlp_tui.evaluation.measures import measure
-from xnlp_tui.prediction.evidence import Classifier, Evidence
-from xnlp_tui.prediction.fusion import Signal, fit_weights, fuse
-
-
-def fit_on_dev(evidence: Evidence, truth: Labels, unfitted: Fit) -> Fit:
-    if not ((truth.codes >= 0) & (truth.codes < evidence.classes)).any():
-        return unfitted
-    temperatures = {
-        view: fit_weights({"": _raw(classifier)}, _column_of(classifier, truth.codes), len(classifier.columns))[""]
-        for view, classifier in evidence.classifiers.items()
-        if not classifier.is_stated and np.isin(truth.codes, classifier.columns).any()
-    }
-    weights = fit_weights(evidence.signals(), truth.codes, evidence.classes)
-    top_logits = fuse(evidence.signals(), weights, evidence.count, evidence.classes).top_logit
-    standards = [
-        Standard(float(each.mean()), float(each.std()) or 1.0) for each in (_nearest(evidence, unfitted), top_logits)
-    ]
-    fit = replace(
-        unfitted, inverse_temperatures=temperatures, weights=weights, distance=standards[0], logit=standards[1]
-    )
-    areas = {name: measure(name, method, truth).aurc or 0 for name, method in judge(evidence, fit).methods.items()}
-    return replace(fit, chosen=min(areas, key=lambda name: (areas[name], name != unfitted.chosen)))
+BEST = "best"
 
 
-def judge(evidence: Evidence, fit: Fit) -> Judged:
-    methods = {}
-    for view in evidence.classifiers | evidence.voters:
-        if voters := evidence.voters.get(view):
-            predicted = voters.scored.predicted
-            methods[f"{view}/vote-trust"] = Confident(predicted, voters.scored.trust)
-            methods[f"{view}/vote-share"] = Confident(predicted, (voters.classes == predicted[:, None]).mean(axis=1))
-        if classifier := evidence.classifiers.get(view):
-            predicted = classifier.scored.predicted
-            methods[f"{view}/classifier-trust"] = Confident(predicted, classifier.scored.trust)
-            if classifier.scores is not None:
-                methods[f"{view}/probability"] = Confident(
-                    predicted, _probability(classifier, fit.inverse_temperatures.get(view, 1.0))
-                )
-    novelty = _nearest(evidence, fit)
-    if fit.weights:
-        fused = fuse(evidence.signals(), fit.weights, evidence.count, evidence.classes)
-        methods[FUSION] = Confident(fused.predicted, fused.probability)
-        novelty = (
-            (novelty - fit.distance.mean) / fit.distance.spread - (fused.top_logit - fit.logit.mean) / fit.logit.spread
-        ) / 2
-    return Judged(methods, novelty)
+class Confidence(StrEnum):
+    """Where a method's confidence comes from."""
+
+    VOTE_TRUST = "vote-trust"
+    VOTE_SHARE = "vote-share"
+    CLASSIFIER_TRUST = "classifier-trust"
+    PROBABILITY = "probability"
+    STATED = "confidence"
+    FUSION = "fusion"
+
+    @property
+    def is_trust(self) -> bool:
+        return self in (Confidence.VOTE_TRUST, Confidence.CLASSIFIER_TRUST)
+
+    @property
+    def is_of_vote(self) -> bool:
+        return self in (Confidence.VOTE_TRUST, Confidence.VOTE_SHARE)
+
+    @property
+    def is_probability(self) -> bool:
+        return self in (Confidence.PROBABILITY, Confidence.FUSION)
 
 
-def _nearest(evidence: Evidence, fit: Fit) -> Float64:
-    return evidence.voters[fit.novelty_view].leader_distances[:, 0].copy()
+class Method(NamedTuple):
+    view: str | None  # None for the fusion, which draws on them all
+    confidence: Confidence
+
+    def __str__(self) -> str:
+        return str(self.confidence) if self.view is None else f"{self.view}/{self.confidence}"
+
+    @staticmethod
+    def named(name: str) -> "Method":
+        """From the whole name, as it is stored."""
+        view, _, confidence = name.rpartition("/")
+        return Method(view or None, Confidence(confidence))
+
+    @property
+    def is_yours(self) -> bool:
+        return self.view == YOURS
 
 
-def _raw(classifier: Classifier) -> Signal:
-    return lambda rows: np.asarray(np.asarray(classifier.scores)[rows], np.float64)
+FUSION = Method(None, Confidence.FUSION)
 
 
-def _column_of(classifier: Classifier, codes: Int64) -> Int64:
-    """-1 for a class that has none, and for a missing label."""
-    places = np.full(2 + max(classifier.columns.max(), codes.max()), -1)
-    places[classifier.columns] = np.arange(len(classifier.columns))
-    return places[codes]
+@dataclass(frozen=True)
+class Standard:
+    mean: float = 0.0
+    spread: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.spread <= 0:
+            raise ValueError("`spread` must be above 0")
+
+    @staticmethod
+    def of(values: Float64) -> "Standard":
+        return Standard(float(values.mean()), float(values.std()) or 1.0)
 
 
-def _probability(classifier: Classifier, inverse_temperature: float) -> Float64:
-    """Of the predicted class. The user's own are taken as they are."""
-    scores, predicted = np.asarray(classifier.scores), classifier.scored.predicted
-    if not classifier.is_stated:
-        return fuse({"": _raw(classifier)}, {"": inverse_temperature}, *scores.shape).probability
-    columns = _column_of(classifier, predicted)
-    return np.where(columns < 0, 0.0, scores[np.arange(len(scores)), columns])
+@dataclass(frozen=True)
+class LabelRule:
+    """Where a row may have several labels: a logistic model of each, and the log-odds from which it is predicted."""
+
+    weights: dict[str, float]  # by signal
+    intercepts: list[float]  # by label
+    thresholds: list[float]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What the dev rows fitted and chose. Without them there is no fusion, and novelty is a plain distance."""
+
+    chosen: str
+    novelty_view: str
+    inverse_temperatures: dict[str, float] = field(default_factory=dict)  # by view
+    weights: dict[str, float] = field(default_factory=dict)  # of the fusion, by signal
+    distance: Standard = Standard()  # to the nearest reference
+    logit: Standard = Standard()  # the fusion's highest
+    ranking: list[str] = field(default_factory=list)  # the methods, best first; format 1 kept only `chosen`
+    label_rules: dict[str, LabelRule] = field(default_factory=dict)
+
+    @property
+    def fuses_yours(self) -> bool:
+        return f"{YOURS}/scores" in self.weights
+
+
+def unfitted(run: Run, with_yours: bool) -> Fit:
+    """Novelty is measured where labels have not pulled every text towards a class."""
+    chosen = plain_method(run, YOURS if with_yours else run.views[0])
+    return Fit(str(chosen), min(run.manifest.views, key=lambda view: view.is_supervised).name)
+
+
+def plain_method(run: Run, view: str) -> Method:
+    """The first paper's method: the vote with its trust. A classifier that the user brought stands in for the vote."""
+    is_brought = view == YOURS or run.view(view).own_classes
+    return Method(view, Confidence.CLASSIFIER_TRUST if is_brought else Confidence.VOTE_TRUST)
+
+
+def methods_for(run: Run, rows: Rows, fit: Fit, with_yours: bool) -> list[Method]:
+    methods = []
+    if with_yours:
+        methods.append(Method(YOURS, Confidence.CLASSIFIER_TRUST))
+        methods += [Method(YOURS, Confidence.PROBABILITY)] * (rows.probabilities is not None)
+        methods += [Method(YOURS, Confidence.STATED)] * (rows.confidence is not None)
+    for view in sorted(run.views, key=lambda view: not run.has_classifier(view)):
+        methods += [Method(view, Confidence.VOTE_TRUST), Method(view, Confidence.VOTE_SHARE)]
+        if run.has_classifier(view):
+            methods += [Method(view, Confidence.CLASSIFIER_TRUST), Method(view, Confidence.PROBABILITY)]
+    return methods + [FUSION] * bool(fit.weights)
+
+
+def best_method(run: Run, methods: Sequence[Method], fit: Fit, view: str | None) -> Method:
+    """The best on dev among those of the view, or among all but the user's own."""
+
+    def is_eligible(method: Method) -> bool:
+        if method == FUSION:
+            return view is None or (run.views == [view] and not fit.fuses_yours)
+        return not method.is_yours if view is None else method.view == view
+
+    ranked = map(Method.named, fit.ranking or [fit.chosen])
+    eligible = (method for method in ranked if method in methods and is_eligible(method))
+    return next(eligible, plain_method(run, view or run.views[0]))
+
+
+def method_named(run: Run, name: str, methods: Sequence[Method]) -> Method:
+    """The end of a name is enough, where only one method has it."""
+    matches = [each for each in methods if str(each) == name]
+    matches = matches or [each for each in methods if str(each).casefold().endswith(f"/{name}".casefold())]
+    matches = matches or [each for each in methods if str(each).casefold() == name.casefold()]
+    if len(matches) != 1:
+        known = [BEST, *map(str, matches or methods)]
+        raise XnlpError(
+            f"{run.path} has no one method {name!r} for these rows; choose from {listing(known, len(known))}"
+        )
+    return matches[0]

@@ -11,10 +11,11 @@ from xnlp_kernels.arrays import Float64, Int64
 from xnlp_kernels.hubness import k_occurrence, skewness
 from xnlp_tui.core.classes import check_classes
 from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.core.events import notice
 from xnlp_tui.core.frames import as_array, frame
 from xnlp_tui.core.labels import Labels, label_text, united
-from xnlp_tui.evaluation.figures import DEFAULT_K
-from xnlp_tui.prediction.neighbours import Scorer
+from xnlp_tui.prediction.neighbours import ClassSpace
+from xnlp_tui.prediction.settings import DEFAULT_K
 from xnlp_tui.search.checks import check_widths
 from xnlp_tui.search.hardware import Hardware
 from xnlp_tui.search.vectors import Vectors
@@ -62,26 +63,30 @@ class Reference:
         (hardware := Hardware(device, scheduler)).check()
         references = Vectors.checked(vectors, "vectors")
         self._given_labels, self._labels = _column(labels, "labels", len(references), "vectors")
-        check_classes(self._labels, "labels")
-        self._scorer = Scorer(references, self._labels.codes, metric, hardware)
+        for text in check_classes(self._labels, "labels"):
+            notice(text)
+        self._space = ClassSpace(references, self._labels.codes, metric, hardware)
 
     def score(self, queries: ArrayLike | None = None, k: int = DEFAULT_K, predicted: ArrayLike | None = None) -> Scores:
         """Trust in `predicted`, or else in the vote of the k nearest. Without queries, the references leave-one-out."""
-        references = self._scorer.references
+        references = self._space.references
         vectors = references if queries is None else Vectors.checked(queries, "queries")
         check_widths("queries", vectors.width, "vectors", references.width)
         given, codes = None, None
         if predicted is not None:
             given, labels = _column(predicted, "predicted", len(vectors), "vectors" if queries is None else "queries")
             codes = labels.among(united(self._labels.names, labels.names)).codes
-        scored = self._scorer.score(vectors, k, codes, np.arange(len(vectors)) if queries is None else None)
+        found = self._space.search(vectors, k, codes, np.arange(len(vectors)) if queries is None else None)
+        for text in found.notes:
+            notice(text)
+        nearby = found.nearby(found.vote() if codes is None else codes)
         return Scores(
-            self._given_labels[scored.allies] if given is None else given,
-            scored.trust,
-            scored.neighbours,
-            scored.distances,
-            scored.rivals,
-            scored.rival_distances,
+            self._given_labels[nearby.allies] if given is None else given,
+            nearby.trust,
+            nearby.neighbours,
+            nearby.distances,
+            nearby.rivals,
+            nearby.rival_distances,
             len(references),
         )
 

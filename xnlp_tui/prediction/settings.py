@@ -1,20 +1,22 @@
-"""The settings of a search."""
+"""The choices that a user makes about how to predict."""
 
 from dataclasses import dataclass
 
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.limits import check_k
-from xnlp_tui.evaluation.figures import DEFAULT_K
+
+DEFAULT_K = 10
 
 
 @dataclass(frozen=True)
-class Search:
-    """None stands for the run's default."""
+class Settings:
+    """None stands for the run's default. The default method is the view's plain one, and not the best."""
 
     view: str | None = None
     metric: str | None = None
     k: int = DEFAULT_K
     hubness: str | None = None
+    method: str | None = None
 
     def __post_init__(self) -> None:
         check_k(self.k)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float32
-from xnlp_tui.evaluation.class_map import ClassMap
+from xnlp_tui.evaluation.class_map import ClassMap, StoredVectors
 from xnlp_tui.render.chart import Axis, Chart, Point, Series
 from xnlp_tui.render.numbers import distance, size
 from xnlp_tui.render.sheet import Column, number
-from xnlp_tui.runs.listing import StoredVectors
 
 STORED_COLUMNS: list[Column[StoredVectors]] = [
     Column("View", lambda row: row.view),

@@ -8,8 +8,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from xnlp_tui.core.errors import counted
-from xnlp_tui.evaluation.figures import Agreement, BeforeReduction, ClassFigures, Evaluation
+from xnlp_tui.evaluation.figures import BeforeReduction, ClassFigures, Evaluation
 from xnlp_tui.evaluation.results import Results
+from xnlp_tui.models.agreement import Agreement
 from xnlp_tui.render.chart import Axis, Chart, Point, Series
 from xnlp_tui.render.methods import compared
 from xnlp_tui.render.numbers import fixed, percent, thousandths
@@ -51,7 +52,7 @@ def report(results: Results, width: int) -> Group:
     ]
     if evaluation.labelled:
         parts += [heading("Risk and coverage"), risk_chart(evaluation, 13, widest=80), acceptance(evaluation)]
-    worst = results.least_trusted[:_LEAST_TRUSTED].tolist()
+    worst = results.least_confident[:_LEAST_TRUSTED].tolist()
     return Group(*parts, heading("Least trusted predictions"), Printed(prediction_columns(results), worst))
 
 

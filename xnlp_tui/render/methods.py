@@ -3,7 +3,7 @@
 from rich.console import Group
 from rich.text import Text
 
-from xnlp_tui.evaluation.figures import Method
+from xnlp_tui.evaluation.figures import MethodFigures
 from xnlp_tui.render.numbers import DASH, percent, thousandths
 from xnlp_tui.render.sheet import Column, Printed, heading, number
 from xnlp_tui.render.text import inert
@@ -13,7 +13,7 @@ def _interval(ends: tuple[float, float] | None) -> str:
     return " to ".join(map(thousandths, ends)) if ends else DASH
 
 
-METHOD_COLUMNS: list[Column[Method]] = [
+METHOD_COLUMNS: list[Column[MethodFigures]] = [
     Column("", lambda row: row.chosen, lambda chosen: Text("*" * chosen, "bold green"), whole=True),
     Column("Method", lambda row: row.name),
     number("Accuracy", lambda row: row.accuracy, percent),
@@ -23,7 +23,7 @@ METHOD_COLUMNS: list[Column[Method]] = [
 ]
 
 
-def compared(methods: list[Method]) -> Group:
+def compared(methods: list[MethodFigures]) -> Group:
     is_fitted = any(method.name == "fusion" for method in methods)
     chosen = Text(
         "* chosen on the dev rows" if is_fitted else "* the default: there are no dev rows to choose on", "dim"
@@ -33,7 +33,7 @@ def compared(methods: list[Method]) -> Group:
     )
 
 
-def _upsets(methods: list[Method]) -> list[Text]:
+def _upsets(methods: list[MethodFigures]) -> list[Text]:
     """The views whose own probability ranks errors better than any Trust Score of theirs."""
     areas, lines = {method.name: method.aurc for method in methods if method.aurc is not None}, []
     for name, softmax in areas.items():

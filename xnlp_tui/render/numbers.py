@@ -1,5 +1,7 @@
 """Figures as people read them. An undefined one is a dash."""
 
+import math
+
 DASH = "–"
 
 
@@ -22,6 +24,8 @@ def thousandths(value: float | None) -> str:
 
 
 def distance(value: float) -> str:
+    if math.isnan(value):
+        return DASH
     return fixed(value) if value == 0 or 1e-3 <= abs(value) < 1e4 else f"{value:.1e}"
 
 

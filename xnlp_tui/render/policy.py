@@ -1,5 +1,8 @@
 """A policy: its promise in plain words, and what it does with some rows."""
 
+from dataclasses import asdict
+from typing import Any
+
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -82,3 +85,9 @@ def cut_chart(thresholds: Thresholds, cut: Cut, height: int) -> RenderableType:
     series = [Series("", points(*thresholds.cuts)), Series("this threshold", points(cut), "bold yellow", "◆")]
     x = Axis("share accepted", lambda value: percent(value, 0), 0, 1)
     return Chart(series, x, Axis("error", percent, 0), height) if series[0].points else Text("It needs labels.", "dim")
+
+
+def policy_figures(results: Results, policy: Policy) -> dict[str, Any]:
+    """The key `policy` of `score`'s JSON."""
+    rule = {key: getattr(policy, key) for key in ("method", "threshold", "max_error", "delta")}
+    return {**rule, **asdict(results.outcome()), "drift": results.has_drifted}

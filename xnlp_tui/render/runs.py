@@ -25,7 +25,7 @@ RUN_COLUMNS: list[Column[Summary]] = [
     Column("Views", lambda run: ", ".join(view.name for view in run.views)),
     number("Rows", lambda run: run.splits["train"]),
     number("Classes", lambda run: len(run.classes)),
-    number("Accuracy", lambda run: run.figures[0].accuracy if run.figures else None, percent),
+    number("Accuracy", lambda run: next((each.accuracy for each in (run.best, *run.figures) if each), None), percent),
     number("Made", lambda run: run.created, local_time),
 ]
 

@@ -25,5 +25,7 @@ def one_line(text: str | None, most: int = 200, style: str = "") -> Text:
     return line
 
 
-def label(name: str | None, style: str = "") -> Text:
+def label(name: str | list[str] | None, style: str = "") -> Text:
+    if isinstance(name, list):
+        return label(", ".join(name), style) if name else Text("(none)", "dim")
     return Text("–", "dim") if name is None else inert(name.replace("\n", "\\n"), style)

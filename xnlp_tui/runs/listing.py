@@ -7,9 +7,8 @@ from xnlp_store.atomic import sweep
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import notice
 from xnlp_tui.core.home import home
-from xnlp_tui.evaluation.class_map import Norms, norms
 from xnlp_tui.runs.manifest import Input, View
-from xnlp_tui.runs.run import Run, is_run_file
+from xnlp_tui.runs.run import BEST_RESULTS, Run, is_run_file, results_name
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,7 @@ class Headline:
     split: str
     accuracy: float | None
     e_aurc: float | None
+    method: str | None = None  # format 1 did not name it
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,13 @@ class Summary:
     figures: list[Headline]  # the default view of the default split comes first
     inputs: dict[str, Input]
     versions: dict[str, str]
+    best: Headline | None  # the best method on the default split
 
 
 def summarise(run: Run) -> Summary:
     manifest, splits = run.manifest, [run.split(name) for name in run.splits]
-    stored = (run.stored_results(split, view) for split in reversed(splits) for view in run.views_of(split))
-    evaluations = (results.evaluation for results in stored if results)
+    names = [(split.name, results_name(view, run.views)) for split in reversed(splits) for view in run.views_of(split)]
+    figures = (run.document(Headline, "results", *each, "evaluation") for each in names)
     return Summary(
         path=str(run.path),
         id=run.id,
@@ -48,23 +49,11 @@ def summarise(run: Run) -> Summary:
         classes=run.classes,
         splits={split.name: len(split.rows) for split in splits},
         views=manifest.views,
-        figures=[Headline(each.view, each.split, each.accuracy, each.e_aurc) for each in evaluations],
+        figures=list(filter(None, figures)),
         inputs=manifest.inputs,
         versions=manifest.versions,
+        best=run.document(Headline, "results", run.splits[-1], BEST_RESULTS, "evaluation"),
     )
-
-
-@dataclass(frozen=True)
-class StoredVectors:
-    view: str
-    split: str
-    shape: tuple[int, ...]
-    norms: Norms
-
-
-def stored_vectors(run: Run) -> list[StoredVectors]:
-    arrays = ((view, split, run.split(split).views[view].vectors) for view in run.views for split in run.splits)
-    return [StoredVectors(view, split, vectors.shape, norms(vectors)) for view, split, vectors in arrays]
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -74,12 +63,26 @@ def run_files(folder: Path) -> list[Path]:
     return list(filter(is_run_file, paths.values()))
 
 
-def summarise_all(paths: list[Path]) -> list[Summary]:
-    """Newest first. A file that cannot be opened gets a notice instead."""
-    summaries = []
+def open_all(paths: list[Path]) -> tuple[list[Run], list[str]]:
+    """Those that can be opened, and what is wrong with the others."""
+    runs, faults = [], []
     for path in paths:
         try:
-            summaries.append(summarise(Run(path)))
+            runs.append(Run(path))
         except (XnlpError, OSError) as error:
-            notice(str(error))
+            faults.append(str(error))
+    return runs, faults
+
+
+def summarise_all(paths: list[Path]) -> list[Summary]:
+    """Newest first. A file that cannot be read gets a notice instead."""
+    runs, faults = open_all(paths)
+    summaries = []
+    for run in runs:
+        try:
+            summaries.append(summarise(run))
+        except XnlpError as error:
+            faults.append(str(error))
+    for text in faults:
+        notice(text)
     return sorted(summaries, key=lambda summary: summary.created, reverse=True)

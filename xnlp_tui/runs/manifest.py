@@ -1,12 +1,11 @@
 """What a run file says about itself."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xnlp_tui.core.events import Epoch
 from xnlp_tui.core.rows import Reading
-from xnlp_tui.evaluation.figures import Fit
-from xnlp_tui.models.options import MODELS, Options
+from xnlp_tui.models.options import Options
+from xnlp_tui.models.registry import kind_of
 
 SPLITS = ("train", "dev", "test")
 IMPORTED = "vectors"  # the view of an imported run
@@ -26,11 +25,14 @@ class View:
     options: Options | None  # None for imported vectors
     curve: list[Epoch]
     own_classes: list[str] | None = None  # of a classifier that came ready trained, and whose predictions are scored
+    supervised: bool | None = None  # as its model said; format 1 did not keep that
 
     @property
     def is_supervised(self) -> bool:
-        """Whether its vectors were shaped by labels, as far as is known."""
-        return self.name in MODELS or self.own_classes is not None
+        """Whether labels shaped its vectors."""
+        if self.supervised is not None:
+            return self.supervised
+        return self.own_classes is not None or (self.options is not None and kind_of(self.options.model).is_supervised)
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,4 @@ class Manifest:
     inputs: dict[str, Input]  # by split, and the word vectors
     reading: Reading
     versions: dict[str, str]
-    notices: list[str]  # from reading and checking the inputs
-
-
-def unfitted(views: Sequence[View], with_yours: bool) -> Fit:
-    """The default view's trust. Novelty is judged where labels have not pulled every text towards a class."""
-    is_own = with_yours or views[0].own_classes
-    chosen = f"{YOURS if with_yours else views[0].name}/{'classifier' if is_own else 'vote'}-trust"
-    return Fit(chosen, min(views, key=lambda view: view.is_supervised).name)
+    notices: list[str]  # the notes from reading the inputs and fitting the views

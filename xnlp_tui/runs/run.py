@@ -2,60 +2,81 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import msgspec
-
-from xnlp_store.format import StoreError
-from xnlp_store.reader import Address, read
+from xnlp_store.format import NewerFormatError, StoreError, Tree
+from xnlp_store.reader import Address, Stored, read
 from xnlp_tui.core.documents import unpacked
 from xnlp_tui.core.errors import XnlpError, listing
 from xnlp_tui.core.files import check_file
-from xnlp_tui.evaluation.figures import Fit
-from xnlp_tui.evaluation.results import Results
-from xnlp_tui.runs.manifest import SPLITS, YOURS, Manifest
+from xnlp_tui.core.labels import LabelSets
+from xnlp_tui.runs.manifest import SPLITS, YOURS, Manifest, View
 from xnlp_tui.runs.split import Split
 
-KIND = "xnlp-run"
+KIND, FORMAT = "xnlp-run", 2
+BEST_RESULTS = "best"  # stored beside those of each view
+
+Document = TypeVar("Document")
+
+
+class DamagedRunError(XnlpError):
+    """The file is no whole run."""
 
 
 class Run:
     """Its public attributes are `path`, `id`, `classes`, `views` and `splits`."""
 
-    def __init__(self, path: Path) -> None:
-        check_file(path)
+    def __init__(self, path: Path, draft: Tree | None = None) -> None:
+        """A `draft` is the tree of a run that is still being made, and has no file yet."""
         self.path = path
+        self._stored: Stored | None = None
         with self._reading():
-            self._stored = read(path, KIND)
-            self.manifest = unpacked(self._stored.tree["manifest"], Manifest)
+            if draft is None:
+                check_file(path)
+                self._stored = read(path, KIND, newest=FORMAT)
+            self._tree = self._stored.tree if self._stored else draft or {}
+            self.manifest = unpacked(self._tree["manifest"], Manifest)
             self.id = self.manifest.id
             self.views = [view.name for view in self.manifest.views]
-            trees = self._stored.tree["splits"]
+            trees = self._tree["splits"]
             self.splits = [name for name in SPLITS if name in trees]
-            self._splits = {
-                name: Split.of_tree(name, trees[name], self.views, f"{self.checksum} {name}") for name in self.splits
-            }
+            self._splits = {name: Split.of_tree(name, trees[name], self.views, self._key(name)) for name in self.splits}
             self.references = self._splits["train"]
-        self.classes = list(self.references.rows.labels.names)
+            self.classes = list(self.references.rows.labels.classes)
+        self.is_multi_label = isinstance(self.references.rows.labels, LabelSets)
 
     def __repr__(self) -> str:
         return f"<Run {self.path}: {len(self.classes)} classes, views {self.views}, splits {self.splits}>"
 
     @property
     def checksum(self) -> str:
-        return self._stored.checksum
+        """As the file states it. Whatever is cached under it must be made after `verify`."""
+        return self._stored.checksum if self._stored else ""
 
     @property
     def size(self) -> int:
-        return len(self._stored.contents)
+        return len(self._stored.contents) if self._stored else 0
+
+    @property
+    def format(self) -> int:
+        return self._stored.version if self._stored else FORMAT
 
     def split(self, name: str | None = None) -> Split:
         """By default the test split, else dev, else the references."""
+        if name is None and self._has_only_predicted_training_rows():
+            return self._training_file
         if name is not None and name not in self.splits:
             raise XnlpError(f"{self.path} has no {name} split, only {listing(self.splits)}")
         return self._splits[name or self.splits[-1]]
+
+    def view(self, name: str) -> View:
+        return self.manifest.views[self.views.index(name)]
+
+    def has_classifier(self, view: str) -> bool:
+        return self.references.views[view].logits is not None
 
     def views_of(self, split: Split) -> list[str]:
         """The default comes first."""
@@ -72,39 +93,61 @@ class Run:
         """The view whose vectors are searched for this one."""
         return self.views[0] if view == YOURS else view
 
-    def address_of(self, view: str) -> Address:
+    def address_of(self, view: str) -> Address | None:
         keys = "splits", "train", "views", str(self.views.index(view)), "vectors"
-        return Address(self.path.resolve(), KIND, self.checksum, keys)
-
-    def stored_fit(self, with_yours: bool) -> Fit:
-        with self._reading():
-            return unpacked(self._stored.tree["fits"][YOURS if with_yours else "views"], Fit)
+        return Address(self.path.resolve(), KIND, self.checksum, keys) if self._stored else None
 
     def weights(self, view: str) -> dict[str, Any]:
         with self._reading():
-            return dict(self._stored.tree["models"][str(self.views.index(view))])
+            return dict(self._tree["models"][str(self.views.index(view))])
 
-    def stored_results(self, split: Split, view: str) -> Results | None:
-        """Those at the run's own metric and the default k, which it holds for dev and test."""
-        if split is not self._splits.get(split.name):
-            return None
-        tree = self._stored.tree.get("results", {}).get(split.name, {}).get(results_name(view, self.views))
+    def part(self, *names: str) -> Any:
+        """What is stored under these names, or None."""
+        part: Any = self._tree
+        for name in names:
+            if (part := part.get(name)) is None:
+                break
+        return part
+
+    def document(self, kind: type[Document], *names: str) -> Document | None:
         with self._reading():
-            return tree and Results.of_tree(tree, self.references.rows, split, self.space_of(view))
+            return None if (array := self.part(*names)) is None else unpacked(array, kind)
 
     def verify(self) -> None:
-        with self._reading():
-            self._stored.verify()
+        """It reads the whole file, but only once."""
+        if self._stored:
+            with self._refusing():
+                self._stored.verify()
+
+    def _key(self, split: str) -> str | None:
+        return f"{self.checksum} {split}" if self._stored else None
+
+    def _has_only_predicted_training_rows(self) -> bool:
+        """The user's predictions are then all in the training file, and all of them are to be judged."""
+        return self.splits[-1] == "dev" and "dev" not in self.manifest.inputs and self.references.has_predictions
+
+    @cached_property
+    def _training_file(self) -> Split:
+        return self.references.merged(self._splits["dev"], self._key("train and dev"))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
+        """An error while parsing is the file's fault only if its checksum says so. Otherwise it is a bug."""
+        with self._refusing():
+            try:
+                yield
+            except Exception:
+                self.verify()
+                raise
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
         try:
             yield
+        except NewerFormatError as error:
+            raise XnlpError(f"{self.path} {error}; upgrade xnlp") from None
         except StoreError as error:
-            way_out = "upgrade xnlp" if "newer" in str(error) else "copy it again, or make the run anew"
-            raise XnlpError(f"{self.path} {error}; {way_out}") from None
-        except (LookupError, TypeError, ValueError, AttributeError, msgspec.ValidationError) as error:
-            raise XnlpError(f"{self.path} is damaged ({error}); copy it again, or make the run anew") from None
+            raise DamagedRunError(f"{self.path} {error}; copy it again, or make the run anew") from None
 
 
 def results_name(view: str, views: list[str]) -> str:

@@ -1,19 +1,19 @@
-"""Rows together with what each view makes of them, and their place in a stored tree."""
+"""Rows together with each view's vectors of them, and how they are stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float32, Int64
-from xnlp_store.format import Tree
+from xnlp_store.format import StoreError, Tree
+from xnlp_tui.core.copies import copy_keys, groups_of
 from xnlp_tui.core.documents import packed, unpacked
-from xnlp_tui.core.errors import XnlpError, listing
-from xnlp_tui.core.labels import Labels, as_spelt_in
-from xnlp_tui.core.rows import Probabilities, Rows
-from xnlp_tui.evaluation.figures import Agreement
+from xnlp_tui.core.labels import Labels, LabelSets
+from xnlp_tui.core.rows import Probabilities, Rows, joined, no_labels
+from xnlp_tui.models.agreement import Agreement
 
 QUERIES = "queries"  # the name of rows that are not part of the run
 
@@ -31,11 +31,21 @@ class Tokens(NamedTuple):
 class Embedded(NamedTuple):
     vectors: Float32
     logits: Float32 | None = None
+    logit_classes: Int64 | None = None  # where `logits` holds only each row's highest: their classes
     tokens: Tokens | None = None
     agreement: Agreement | None = None
 
+    @property
+    def arrays(self) -> tuple[Any, Any, Any]:
+        """Those that have a line for each row, or are None."""
+        return self.vectors, self.logits, self.logit_classes
 
-@dataclass(frozen=True)
+
+def has_predictions(rows: Rows) -> bool:
+    return bool(rows.predicted.names or rows.probabilities)
+
+
+@dataclass(frozen=True, eq=False)
 class Split:
     name: str
     rows: Rows
@@ -44,60 +54,38 @@ class Split:
 
     @property
     def has_predictions(self) -> bool:
-        return bool(self.rows.predicted.names or self.rows.probabilities)
+        return has_predictions(self.rows)
 
     @property
-    def has_all_predictions(self) -> bool:
-        return bool(self.rows.predicted.present.all() if self.rows.predicted.names else self.rows.probabilities)
+    def is_training(self) -> bool:
+        """Such rows are scored leave-one-out."""
+        return self.name == "train"
 
-    def check_predictions(self) -> None:
-        rows = self.rows
-        if not self.has_predictions:
-            raise XnlpError(f"{rows.source} has no `predicted` or `prob_<label>` columns, which the view 'yours' needs")
-        if not self.has_all_predictions:
-            missing = listing(rows.numbers[~rows.predicted.present].tolist())
-            raise XnlpError(
-                f"{rows.source} has no prediction in row {missing}; fill those in, or choose another --view"
-            )
-
-    def own_predictions(self, classes: Sequence[str]) -> Labels:
-        """The `predicted` column, or else the class of the highest probability."""
-        stated = self.rows.probabilities
-        if self.rows.predicted.names or not stated:
-            return self.rows.predicted
-        return Labels(as_spelt_in(stated.classes, classes), stated.values.argmax(axis=1))
+    def copy_groups(self) -> Int64:
+        return groups_of(copy_keys(self.rows.texts, next(iter(self.views.values())).vectors))
 
     def take(self, places: Int64) -> "Split":
-        """Some rows, with only their vectors."""
-        views = {name: Embedded(view.vectors[places]) for name, view in self.views.items()}
+        """Some rows, without their tokens."""
+        views = {
+            name: Embedded(*(None if array is None else array[places] for array in view.arrays))  # type: ignore[arg-type]
+            for name, view in self.views.items()
+        }
         return Split(self.name, self.rows.take(places), views)
 
-    def tree(self, views: Sequence[str]) -> Tree:
-        """A view goes by its position in `views`, since its name may be the user's."""
-        rows = self.rows
-        return {
-            "source": [rows.source],
-            "rows": rows.numbers,
-            "labels": {"names": rows.labels.names, "codes": rows.labels.codes},
-            "predicted": {"names": rows.predicted.names, "codes": rows.predicted.codes},
-            "texts": rows.texts,
-            "ids": rows.ids,
-            "probabilities": rows.probabilities and rows.probabilities._asdict(),
-            "views": {str(views.index(name)): _view_tree(view) for name, view in self.views.items()},
-        }
+    def sample(self) -> Rows:
+        """The first row, as a query would come."""
+        texts, vectors = self.rows.texts, next(iter(self.views.values())).vectors
+        return Rows(self.rows.source, np.arange(1), no_labels(1), no_labels(1), texts and [texts[0]], None, vectors[:1])
 
-    @staticmethod
-    def of_tree(name: str, tree: Tree, views: Sequence[str], key: str) -> "Split":
-        labels, predicted = (Labels(list(tree[part]["names"]), tree[part]["codes"]) for part in ("labels", "predicted"))
-        stated = tree.get("probabilities")
-        probabilities = stated and Probabilities(list(stated["classes"]), stated["values"])
-        texts, ids = tree.get("texts"), tree.get("ids")
-        rows = Rows(tree["source"][0], tree["rows"], labels, predicted, texts, ids, None, probabilities)
-        embedded = {views[int(place)]: _view_of_tree(view) for place, view in tree["views"].items()}
-        columns: list[Any] = [labels, predicted, texts, ids, *(view.vectors for view in embedded.values())]
-        if any(column is not None and len(column) != len(rows) for column in columns):
-            raise ValueError(f"the columns of {name} differ in length")
-        return Split(name, rows, embedded, key)
+    def merged(self, other: "Split", key: str | None) -> "Split":
+        """With other rows of the same file, in that file's order."""
+
+        def both(first: Any, second: Any) -> Any:
+            return None if first is None else np.concatenate([first, second])
+
+        rows = replace(joined(iter([self.rows, other.rows])), numbers=both(self.rows.numbers, other.rows.numbers))
+        views = {name: Embedded(*map(both, view.arrays, other.views[name].arrays)) for name, view in self.views.items()}
+        return replace(Split(self.name, rows, views).take(np.argsort(rows.numbers)), key=key)
 
     def place_of(self, row: int) -> int | None:
         """Where the row of this number in the user's file is, if it is here."""
@@ -107,17 +95,83 @@ class Split:
         place = int(np.searchsorted(numbers, row))
         return place if numbers[place] == row else None
 
+    def tree(self, views: Sequence[str]) -> Tree:
+        """Views and columns go by their positions, since their names may be the user's."""
+        rows = self.rows
+        return {
+            "source": [rows.source],
+            "rows": rows.numbers,
+            "labels": labels_tree(rows.labels),
+            "predicted": labels_tree(rows.predicted),
+            "texts": rows.texts,
+            "ids": rows.ids,
+            "probabilities": rows.probabilities and rows.probabilities._asdict(),
+            "confidence": rows.confidence,
+            "columns": {str(place): cells for place, cells in enumerate(rows.columns.values())},
+            "about": packed(_About(list(rows.columns), dict(rows.headings), list(rows.notes))),
+            "views": {str(views.index(name)): _view_tree(view) for name, view in self.views.items()},
+        }
+
+    @staticmethod
+    def of_tree(name: str, tree: Tree, views: Sequence[str], key: str | None) -> "Split":
+        stated = tree.get("probabilities")
+        about = unpacked(tree["about"], _About) if "about" in tree else _About([], {}, [])  # format 1 has none
+        rows = Rows(
+            source=tree["source"][0],
+            numbers=tree["rows"],
+            labels=labels_of_tree(tree["labels"]),
+            predicted=labels_of_tree(tree["predicted"]),
+            texts=tree.get("texts"),
+            ids=tree.get("ids"),
+            probabilities=stated and Probabilities(list(stated["classes"]), stated["values"]),
+            confidence=tree.get("confidence"),
+            columns={heading: tree["columns"][str(place)] for place, heading in enumerate(about.columns)},
+            headings=about.headings,
+            notes=about.notes,
+        )
+        embedded = {view: _view_of_tree(tree["views"][str(place)]) for place, view in enumerate(views)}
+        columns: list[Any] = [
+            rows.labels,
+            rows.predicted,
+            rows.texts,
+            rows.ids,
+            *(each.vectors for each in embedded.values()),
+        ]
+        if any(column is not None and len(column) != len(rows) for column in columns):
+            raise StoreError(f"is damaged: the columns of {name} differ in length")
+        return Split(name, rows, embedded, key)
+
+
+@dataclass(frozen=True)
+class _About:
+    columns: list[str]
+    headings: dict[str, str]
+    notes: list[str]
+
+
+def labels_tree(labels: Labels) -> Tree:
+    return {"sets" if isinstance(labels, LabelSets) else "names": labels.names, "codes": labels.codes}
+
+
+def labels_of_tree(tree: Tree) -> Labels:
+    return (
+        LabelSets(list(tree["sets"]), tree["codes"]) if "sets" in tree else Labels(list(tree["names"]), tree["codes"])
+    )
+
 
 def _view_tree(view: Embedded) -> Tree:
-    return {
-        "vectors": view.vectors,
-        "logits": view.logits,
+    return view._asdict() | {
         "tokens": view.tokens and view.tokens._asdict(),
         "agreement": view.agreement and packed(view.agreement),
     }
 
 
 def _view_of_tree(tree: Tree) -> Embedded:
-    tokens = Tokens(**tree["tokens"]) if "tokens" in tree else None
-    agreement = unpacked(tree["agreement"], Agreement) if "agreement" in tree else None
-    return Embedded(tree["vectors"], tree.get("logits"), tokens, agreement)
+    tokens, agreement = tree.get("tokens"), tree.get("agreement")
+    return Embedded(
+        tree["vectors"],
+        tree.get("logits"),
+        tree.get("logit_classes"),
+        tokens and Tokens(**tokens),
+        None if agreement is None else unpacked(agreement, Agreement),
+    )

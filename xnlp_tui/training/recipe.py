@@ -11,10 +11,11 @@ from typing import Any
 from xnlp_tui.core.documents import fingerprint
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.files import File, check_file, check_input, check_output, file_hash, optional_path
-from xnlp_tui.core.home import home
+from xnlp_tui.core.home import home, runs_folder
 from xnlp_tui.core.rows import Reading
-from xnlp_tui.core.version import VERSION
-from xnlp_tui.models.options import MODELS, Options
+from xnlp_tui.core.version import code_hash
+from xnlp_tui.models.options import Options
+from xnlp_tui.models.registry import model_identity
 from xnlp_tui.runs.manifest import SPLITS, Input
 
 
@@ -27,6 +28,7 @@ class Recipe:
     models: tuple[str, ...] = ("ngram",)  # none, to import vectors
     options: Options = field(default_factory=Options)
     dev_from: Path | None = None  # a run whose dev rows are set aside again
+    awaits_queries: bool = False  # a reading flag may then name a column that only they have
 
     @staticmethod
     def of_flags(
@@ -70,10 +72,9 @@ class Recipe:
 
     def cached_path(self) -> Path:
         """The same contents and settings always give the same hash, whatever the files are called."""
-        folders = [file_hash(Path(model)) for model in self.models if model not in MODELS and Path(model).is_dir()]
-        key = self._fingerprint(list(self.inputs), self.options.metric, list(map(_anywhere, self.views)), folders)
+        key = self._fingerprint(list(self.inputs), self.options.metric, list(map(_anywhere, self.views)))
         name = re.sub(r"[^\w-]+", "_", self.train.name.split(".")[0])[:40]
-        return next(home("runs").glob(f"*-{key}.h5"), home("runs", f"{name}-{key}.h5"))
+        return next((folder := runs_folder()).glob(f"*-{key}.h5"), folder / f"{name}-{key}.h5")
 
     def checkpoint(self, view: Options) -> Path:
         """The number of epochs is no part of it, so a training can be cut short or made longer."""
@@ -81,8 +82,9 @@ class Recipe:
         return home("checkpoints", f"{self._fingerprint(roles, replace(_anywhere(view), epochs=None))}.checkpoint")
 
     def _fingerprint(self, roles: list[str], *settings: object) -> str:
-        return fingerprint(VERSION, {role: self.inputs[role].sha256 for role in roles}, self.reading, *settings)
+        return fingerprint(code_hash(), {role: self.inputs[role].sha256 for role in roles}, self.reading, *settings)
 
 
 def _anywhere(view: Options) -> Options:
-    return replace(view, word_vectors=None)
+    """Files go by their contents, and not by where they are."""
+    return replace(view, model=model_identity(view.model) or view.model, word_vectors=None)

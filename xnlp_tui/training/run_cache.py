@@ -1,15 +1,16 @@
-"""Finds the run for a recipe or a path, building it only if it must."""
+"""Finds the run for a recipe or a path, and builds it only if it must."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from xnlp_store.reader import is_hdf5
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import notice
-from xnlp_tui.core.files import check_input, check_output
+from xnlp_tui.core.files import check_input, check_output, file_hash
+from xnlp_tui.core.home import home
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.data.reader import STANDARD_INPUT, holds_vectors
-from xnlp_tui.runs.run import Run
+from xnlp_tui.runs.listing import open_all
+from xnlp_tui.runs.run import DamagedRunError, Run
 from xnlp_tui.search.hardware import LOCAL, Hardware
 from xnlp_tui.training.recipe import Recipe
 
@@ -18,27 +19,53 @@ def make_run(recipe: Recipe, output: Path | None = None, force: bool = False, ha
     recipe.check(output, force)
     hardware.check()
     path = output or recipe.cached_path()
-    if output is None and not force:
-        with suppress(XnlpError):  # it is not there yet, or damaged
-            run = Run(path)
-            for text in run.manifest.notices:
-                notice(text)
-            return run
+    if output is None and not force and (run := _cached(path)):
+        return run
     check_output(path, force=True, inputs=[])
     from xnlp_tui.training.build import build  # loads the kernels
 
-    build(recipe, path, hardware)
+    build(recipe, path, hardware, overwrite=force or output is None)
     return Run(path)
 
 
-def find_run(path: Path, reading: Reading, force: bool = False, hardware: Hardware = LOCAL) -> Run:
-    """A run file, or the cached run of a labelled file: texts get the default model, and vectors are imported."""
+def find_run(
+    path: Path,
+    reading: Reading,
+    force: bool = False,
+    hardware: Hardware = LOCAL,
+    cited: str | None = None,
+    awaits_queries: bool = False,
+) -> Run:
+    """A run file, or the cached run of a labelled file: texts get the default model, and vectors are imported.
+
+    A policy or decisions may cite the id of a run that an earlier release made from this file. That one is then used.
+    """
     if path == STANDARD_INPUT:
         raise XnlpError("only queries can come from standard input; give the run or the training file by its name")
     check_input(path)
     if path.suffix.lower() in (".h5", ".hdf5") or (path.is_file() and is_hdf5(path)):
         return Run(path)
-    models = () if holds_vectors(path, reading) else ("ngram",)
-    run = make_run(Recipe(path, reading=reading, models=models), force=force, hardware=hardware)
+    recipe = Recipe(
+        path, reading=reading, models=() if holds_vectors(path, reading) else ("ngram",), awaits_queries=awaits_queries
+    )
+    run = (None if force else _cited(path, cited)) or make_run(recipe, force=force, hardware=hardware)
     notice(f"the run for {path} is {run.path}")
     return run
+
+
+def _cached(path: Path) -> Run | None:
+    if not path.exists():
+        return None
+    try:
+        (run := Run(path)).verify()
+    except DamagedRunError:
+        notice(f"the cached run {path} is damaged, so it is made again")
+        return None
+    for text in run.manifest.notices:
+        notice(text)
+    return run
+
+
+def _cited(train: Path, run_id: str | None) -> Run | None:
+    runs = (run for run in open_all(sorted(home("runs").glob("*.h5")) if run_id else [])[0] if run.id == run_id)
+    return next((run for run in runs if run.manifest.inputs["train"].sha256 == file_hash(train)), None)

@@ -5,9 +5,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from xnlp_tui.explanation.evidence import Neighbour
+from xnlp_tui.explanation.result import Neighbour
 from xnlp_tui.render.explanation import excerpt
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.text import inert, label
 from xnlp_tui.tui.dialogs.prompt import Dialog
 from xnlp_tui.tui.widgets.reader import Reader
 
@@ -23,7 +23,7 @@ class FullText(Dialog):
 
     @staticmethod
     def of_neighbour(found: Neighbour) -> "FullText":
-        return FullText(f"Training row {found.row} · {found.label}", found.text)
+        return FullText(f"Training row {found.row} · {label(found.label).plain}", found.text)
 
     def compose(self) -> ComposeResult:
         with Reader(classes="dialog large") as box:

@@ -11,6 +11,7 @@ from textual.widgets import Static
 
 from xnlp_tui.evaluation.comparison import Comparison, compare
 from xnlp_tui.evaluation.session import Session
+from xnlp_tui.prediction.methods import BEST
 from xnlp_tui.render import comparison as render
 from xnlp_tui.runs.listing import run_files, summarise_all
 from xnlp_tui.runs.run import Run
@@ -45,7 +46,9 @@ class ComparePane(Pane):
 
         def run() -> Comparison:
             return compare(
-                context.results, Session(Run(path)) if path else context.session, replace(context.search, view=view)
+                context.results,
+                Session(Run(path)) if path else context.session,
+                replace(context.settings, view=view, method=BEST),
             )
 
         def compared(comparison: Comparison) -> None:

@@ -10,14 +10,14 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.widgets import Static, TabbedContent, TabPane
 
 from xnlp_tui.core.errors import XnlpError
-from xnlp_tui.evaluation.class_map import ClassMap, map_classes
-from xnlp_tui.explanation.evidence import explanation_of
+from xnlp_tui.evaluation.class_map import ClassMap, map_classes, stored_vectors
+from xnlp_tui.explanation.explainer import outline_of
 from xnlp_tui.render import embeddings as render
 from xnlp_tui.render.explanation import neighbour_columns
 from xnlp_tui.render.predictions import row_columns
 from xnlp_tui.render.runs import run_details
 from xnlp_tui.render.sheet import Printed
-from xnlp_tui.runs.listing import stored_vectors, summarise
+from xnlp_tui.runs.listing import summarise
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.full_text import FullText
 from xnlp_tui.tui.dialogs.prompt import Prompt
@@ -116,7 +116,7 @@ class EmbeddingsPane(Pane):
     @on(Table.Highlighted, "#rows")
     def _show_vector(self, message: Table.Highlighted) -> None:
         results, place = self.context.results, message.table.current
-        vector, explanation = results.split.views[results.space].vectors[place], explanation_of(results, place)
+        vector, explanation = results.split.views[results.space].vectors[place], outline_of(results, place)
         plot = self.query_one("#vector", Plot)
         plot.border_title = render.describe_vector(explanation.row, vector)
         plot.show(partial(render.vector, vector))

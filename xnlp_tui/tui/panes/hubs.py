@@ -29,11 +29,10 @@ class HubsPane(Pane):
 
     def fill(self) -> None:
         results = self.context.results
-        classes = results.references.labels.codes
         work.start(
             self,
             "Finding hubs",
-            lambda: find_hubs(results.scored, classes, results.wrong()),
+            partial(find_hubs, results),
             partial(self._list, results),
         )
 

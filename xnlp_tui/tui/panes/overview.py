@@ -19,7 +19,7 @@ from xnlp_tui.tui.widgets.table import Table
 _CONFUSION_COLUMNS: list[Column[Confusion]] = [
     Column("Label", lambda row: row.label),
     Column("Predicted", lambda row: row.predicted),
-    number("Rows", lambda row: row.queries),
+    number("Rows", lambda row: row.rows),
 ]
 
 
@@ -47,13 +47,13 @@ class OverviewPane(Pane):
         shown = ("Class", "Precision", "Recall") if evaluation.labelled else ("Class", "Predicted", "Trust")
         classes, confusions = self.query(Table)
         classes.show([column for column in render.CLASS_COLUMNS if column.heading in shown], evaluation.worst_classes())
-        confusions.show(_CONFUSION_COLUMNS, evaluation.charts.confusions)
+        confusions.show(_CONFUSION_COLUMNS, evaluation.confusions)
         self.is_filled = True
 
     @on(Table.Chosen)
     def _open(self, message: Table.Chosen) -> None:
         row = message.row
         if isinstance(row, Confusion):
-            self.post_message(ShowPredictions(Selection(predicted=row.predicted, label=row.label)))
+            self.post_message(ShowPredictions(Selection(confusion=row)))
         else:
             self.post_message(ShowPredictions(Selection.of_class(row)))

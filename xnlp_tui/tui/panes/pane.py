@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,9 +12,9 @@ from textual.message import Message
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.selection import Selection
 from xnlp_tui.evaluation.session import Session
-from xnlp_tui.explanation.evidence import explanation_of
+from xnlp_tui.explanation.explainer import Explainer, outline_of
 from xnlp_tui.jobs.request import Request
-from xnlp_tui.prediction.settings import Search
+from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.tui.widgets.explanation import ExplanationDialog
 
 StartJob = Callable[[Request, Callable[[Path], None] | None], None]  # and what to do with its run
@@ -22,7 +23,8 @@ StartJob = Callable[[Request, Callable[[Path], None] | None], None]  # and what 
 @dataclass(frozen=True, eq=False)
 class Context:
     session: Session
-    search: Search
+    explainer: Explainer
+    settings: Settings
     results: Results
     folder: Path  # where other runs are looked for
     start_job: StartJob
@@ -69,4 +71,8 @@ class Pane(Vertical):
         return False
 
     def explain(self, results: Results, place: int) -> None:
-        self.app.push_screen(ExplanationDialog(explanation_of(results, place)))
+        """In a dialog."""
+        explainer = (
+            self.context.explainer if results.run is self.context.session.run else Explainer(Session(results.run))
+        )
+        self.app.push_screen(ExplanationDialog(outline_of(results, place), partial(explainer.scored, results, place)))

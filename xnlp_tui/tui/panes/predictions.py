@@ -1,4 +1,4 @@
-"""Every scored row, least trusted first, beside its explanation."""
+"""Every scored row, least confident first, beside its explanation."""
 
 import re
 from dataclasses import replace
@@ -14,7 +14,7 @@ from xnlp_kernels.arrays import Int64
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.selection import Selection
-from xnlp_tui.explanation.evidence import explanation_of
+from xnlp_tui.explanation.explainer import outline_of
 from xnlp_tui.render.predictions import describe_selection, prediction_columns
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
@@ -31,7 +31,8 @@ class PredictionsPane(Pane):
         Binding("w", "wrong", "Wrong", tooltip="Keep only the wrong predictions, or all"),
         Binding("c", "class('predicted')", "Class", tooltip="Keep one predicted class"),
         Binding("l", "class('label')", "Label", show=False, tooltip="Keep one label"),
-        Binding("t", "trust", "Trust", tooltip="Keep a range of trust"),
+        Binding("t", "confidence", "Confidence", tooltip="Keep a range of confidence"),
+        Binding("x", "explain", "Explain", show=False, tooltip="Explain this row in full, with any model's words"),
         Binding("f", "full", "Full text", show=False, tooltip="Read this row in full"),
     ]
 
@@ -75,11 +76,15 @@ class PredictionsPane(Pane):
         title = "Predicted as" if column == "predicted" else "Labelled as"
         self.app.push_screen(Choice(title, options, partial(self._change, column), getattr(self.selection, column)))
 
-    def action_trust(self) -> None:
+    def action_confidence(self) -> None:
         hint = "0.5 for at most, >0.8 for at least, 0.5-0.6 for between; nothing for all"
         self.app.push_screen(
-            Prompt("Keep the rows with trust", _parse_range, partial(self._change, "trust"), hint=hint)
+            Prompt("Keep the rows with confidence", _parse_range, partial(self._change, "confidence"), hint=hint)
         )
+
+    def action_explain(self) -> None:
+        if self._listed and (place := self.query_one(Table).current) is not None:
+            self.explain(self._listed, place)
 
     def action_full(self) -> None:
         self.query_one(ExplanationView).open_text()
@@ -97,7 +102,12 @@ class PredictionsPane(Pane):
     def _explain(self, message: Table.Highlighted) -> None:
         place = message.table.current  # keys may come faster than explanations are drawn
         if place == message.row and self._listed:
-            self.query_one(ExplanationView).show(None if place is None else explanation_of(self._listed, place))
+            view, results = self.query_one(ExplanationView), self._listed
+            if place is None:
+                view.show(None)
+            else:  # torch is not loaded for a row that the cursor merely passes
+                complete = partial(self.context.explainer.scored, results, place, quickly=True)
+                view.show(outline_of(results, place), complete=complete)
 
     @on(Table.Chosen)
     def _enter(self) -> None:

@@ -10,6 +10,7 @@ from textual.binding import Binding
 from textual.containers import Container
 from textual.widgets import Static
 
+from xnlp_tui.api.options import say
 from xnlp_tui.calibration import certification as calibration
 from xnlp_tui.calibration.thresholds import Thresholds, thresholds_of
 from xnlp_tui.core.files import check_input
@@ -48,7 +49,7 @@ class ThresholdPane(Pane):
     def fill(self) -> None:
         context = self.context
         work.start(
-            self, "Measuring", partial(thresholds_of, context.session, context.results, context.search), self._list
+            self, "Measuring", partial(thresholds_of, context.session, context.results, context.settings), self._list
         )
 
     def action_move(self, step: int) -> None:
@@ -57,7 +58,7 @@ class ThresholdPane(Pane):
             cut = thresholds.cuts[self._place]
             self.query_one("#figures", Static).update(render.cut_figures(thresholds, cut))
             self.query_one(Plot).show(partial(render.cut_chart, thresholds, cut))
-            columns = prediction_columns(thresholds.results, by_method=True)
+            columns = prediction_columns(thresholds.results)
             self.query_one(Table).show(columns, thresholds.accepted(cut))
 
     def action_certify(self) -> None:
@@ -82,11 +83,12 @@ class ThresholdPane(Pane):
             )
 
     def _certify(self, max_error: float, labelled: Path | None) -> None:
-        session, search = self.context.session, self.context.search
+        session, settings = self.context.session, self.context.settings
 
         def certify() -> tuple[Policy, Path]:
             split = calibration.calibration_rows(session, labelled, session.run.manifest.reading)
-            policy = calibration.calibrate(session, split, search, None, max_error, calibration.USUAL_DELTA)
+            policy, notes = calibration.calibrate(session, split, settings, max_error, calibration.USUAL_DELTA)
+            say(notes)
             return policy, calibration.save_beside(session.run, policy)
 
         def certified(saved: tuple[Policy, Path]) -> None:

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from xnlp_tui.explanation.lookup import explain_text
+from xnlp_tui.prediction.methods import BEST
 from xnlp_tui.tui import work
 from xnlp_tui.tui.panes.pane import Pane
 from xnlp_tui.tui.widgets.explanation import ExplanationView
@@ -43,6 +43,8 @@ class TryPane(Pane):
         self._explain(message.value)
 
     def _explain(self, text: str) -> None:
-        view, explain = self.query_one(ExplanationView), partial(explain_text, self.context.session)
-        search = replace(self.context.search, view=self.context.results.space)  # nobody has predicted a new text yet
-        work.start(self, "Explaining", partial(explain, text, search), view.show, partial(view.show, None))
+        view, explain = self.query_one(ExplanationView), self.context.explainer.text
+        settings = self.context.settings
+        if self.context.results.predictions.source.is_yours:  # nobody has predicted a new text yet
+            settings = replace(settings, view=None, method=BEST)
+        work.start(self, "Explaining", partial(explain, text, settings), view.show, partial(view.show, None))

@@ -11,13 +11,17 @@ from textual.containers import Container
 from textual.widgets import Footer, Static
 
 from xnlp_kernels.metrics import METRICS
+from xnlp_tui.api.options import say
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.limits import check_k
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.session import Session
-from xnlp_tui.prediction.settings import Search
+from xnlp_tui.explanation.explainer import Explainer
+from xnlp_tui.prediction.methods import BEST
+from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.render.text import label
 from xnlp_tui.runs.run import Run
+from xnlp_tui.runs.split import Split
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
 from xnlp_tui.tui.dialogs.prompt import Prompt
@@ -54,6 +58,7 @@ _MOST_VERIFIED = 2 << 30  # bytes
 class RunScreen(Page):
     BINDINGS = [
         Binding("s", "split", "Split", tooltip="Change the split"),
+        Binding("M", "method", "Method", tooltip="Change the method"),
         Binding("v", "view", "View", tooltip="Change the view"),
         Binding("m", "metric", "Metric", tooltip="Change the metric"),
         Binding("n", "neighbours", "k", tooltip="Change k, the number of neighbours"),
@@ -68,7 +73,8 @@ class RunScreen(Page):
     def __init__(self, run: Run, folder: Path, start_job: StartJob) -> None:
         super().__init__()
         self._session, self._folder, self._start_job = Session(run), folder, start_job
-        self._split, self._search = run.splits[-1], Search(metric=run.manifest.metric)
+        self._explainer = Explainer(self._session)
+        self._split, self._settings = run.split(), Settings(metric=run.manifest.metric, method=BEST)
         self.context: Context | None = None
         self._panes: dict[int, Pane] = {}  # each is made on its first visit
         self._came_from: list[int] = []
@@ -84,8 +90,8 @@ class RunScreen(Page):
         self.query_one("#waiting", Static).update(Text("Nothing is scored yet. Press s to choose a split.", "dim"))
         if run.size <= _MOST_VERIFIED:
             work.start(self, "Verifying", run.verify, lambda _: None, self._close, quiet=True)
-        if self._split != "train" or len(run.references.rows) <= _MOST_UNASKED:
-            self._score(self._split, self._search)
+        if not self._split.is_training or len(run.references.rows) <= _MOST_UNASKED:
+            self._score(self._split, self._settings)
 
     async def action_show_tab(self, place: int) -> None:
         self._came_from.clear()
@@ -102,11 +108,11 @@ class RunScreen(Page):
     async def on_show_comparison(self, message: ShowComparison) -> None:
         self._came_from.append(self.query_one(TabBar).active)
         if isinstance(pane := await self._show_tab(TABS.index(ComparePane)), ComparePane):
-            pane.compare_with((message.other, pane.context.search.view))
+            pane.compare_with((message.other, pane.context.settings.view))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """The audit does not depend on these settings, and its own keys need the room."""
-        is_setting = action in ("split", "view", "metric", "neighbours")
+        is_setting = action in ("split", "method", "view", "metric", "neighbours")
         return not (is_setting and self.context and TABS[self.query_one(TabBar).active] is ReviewPane)
 
     def go_back(self) -> None:
@@ -124,44 +130,54 @@ class RunScreen(Page):
         options = [(f"{name}: {len(run.split(name).rows):,} {notes.get(name, 'rows')}", name) for name in run.splits]
 
         def chosen(name: str) -> None:
-            has_view = self._search.view in run.views_of(run.split(name))
-            self._score(name, self._search if has_view else replace(self._search, view=None))
+            has_view = self._settings.view in run.views_of(run.split(name))
+            self._score(
+                run.split(name), replace(self._settings, view=self._settings.view if has_view else None, method=BEST)
+            )
 
-        self.app.push_screen(Choice("Split", options, chosen, self._split))
+        self.app.push_screen(Choice("Split", options, chosen, self._split.name))
 
     def action_view(self) -> None:
-        views = self._session.run.views_of(self._session.run.split(self._split))
-        self._choose("View", "view", views, self._search.view or views[0])
+        views = self._session.run.views_of(self._split)
+        self._choose("View", "view", views, self._settings.view or views[0])
+
+    def action_method(self) -> None:
+        if self.context:
+            names = [each.name for each in self.context.results.evaluation.methods]
+            self._choose("Method", "method", [BEST, *names], self._settings.method)
 
     def action_metric(self) -> None:
-        self._choose("Metric", "metric", list(METRICS), self._search.metric)
+        self._choose("Metric", "metric", list(METRICS), self._settings.metric)
 
     def action_neighbours(self) -> None:
         def chosen(k: int) -> None:
-            self._score(self._split, replace(self._search, k=k))
+            self._score(self._split, replace(self._settings, k=k))
 
-        self.app.push_screen(Prompt("Number of neighbours, k", _parse_k, chosen, str(self._search.k)))
+        self.app.push_screen(Prompt("Number of neighbours, k", _parse_k, chosen, str(self._settings.k)))
 
     def _choose(self, title: str, setting: str, names: list[str], current: str | None) -> None:
         def chosen(name: Any) -> None:
-            self._score(self._split, replace(self._search, **{setting: name}))
+            settings = replace(self._settings, method=BEST) if setting == "view" else self._settings
+            self._score(self._split, replace(settings, **{setting: name}))
 
         self.app.push_screen(Choice(title, [(name, name) for name in names], chosen, current))
 
-    def _score(self, split: str, search: Search) -> None:
+    def _score(self, split: Split, settings: Settings) -> None:
         """The settings change only once their results are here, so a cancelled change leaves all as it was."""
 
         def scored(results: Results) -> None:
-            self._split, self._search = split, search
-            self.context = Context(
-                self._session, replace(search, view=results.evaluation.view), results, self._folder, self._start_job
-            )
+            self._split, self._settings = split, settings
+            self.context = Context(self._session, self._explainer, settings, results, self._folder, self._start_job)
             figures = results.evaluation
-            note = Text.assemble(f"{split} · ", label(figures.view), f" · {figures.metric} · k = {figures.k}")
+            note = Text.assemble(f"{split.name} · ", label(figures.method), f" · {figures.metric} · k = {figures.k}")
             self.query_one(TitleBar).set_note(note)
             self.call_later(self._show_tab, self.query_one(TabBar).active)
 
-        work.start(self, "Scoring", lambda: self._session.results(self._session.run.split(split), search), scored)
+        def score() -> Results:
+            say((results := self._session.results(split, settings)).notes)
+            return results
+
+        work.start(self, "Scoring", score, scored)
 
     async def _show_tab(self, place: int) -> Pane | None:
         if not work.is_open(self):

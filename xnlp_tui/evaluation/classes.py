@@ -1,0 +1,102 @@
+"""Figures for each class, and the commonest mistakes. A row may belong to one class, or to several."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from xnlp_kernels.arrays import Bool, Float64, Int64
+from xnlp_tui.core.labels import Labels, LabelSets, united
+from xnlp_tui.evaluation.figures import ClassFigures, Confusion
+from xnlp_tui.evaluation.results import mistakes
+from xnlp_tui.prediction.predictions import Nearby
+
+_MOST_CONFUSIONS = 1_000
+
+
+def rows_by_class(labels: Labels, classes: Sequence[str]) -> list[Int64]:
+    """For each class, the places of the rows that have it."""
+    if isinstance(labels, LabelSets):
+        return list(map(np.flatnonzero, labels.matrix(classes).T))
+    codes = labels.among(classes).codes
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.searchsorted(codes[order], np.arange(len(classes))))[1:]
+
+
+def having(labels: Labels, name: str) -> Bool:
+    """The rows that have this label."""
+    rows = np.zeros(len(labels), np.bool_)
+    rows[rows_by_class(labels, [name])[0]] = True
+    return rows
+
+
+def class_figures(predicted: Labels, truth: Labels, nearby: Nearby, references: Labels) -> list[ClassFigures]:
+    from xnlp_kernels.hubness import skewness  # loads Numba
+
+    names, table, is_labelled = united(references.classes, predicted.classes, truth.classes), [], truth.present
+    columns = (rows_by_class(labels, names) for labels in (references, truth, predicted))
+    for name, own, true, said in zip(names, *columns, strict=True):
+        right, checked = _shared(true, said), int(is_labelled[said].sum())
+        hubs = np.unique_counts(nearby.neighbours[said, 0]).counts
+        figures = ClassFigures(
+            label=name,
+            references=len(own),
+            support=len(true),
+            predicted=len(said),
+            precision=right / checked if checked else None,
+            recall=right / len(true) if len(true) else None,
+            mean_trust=steady_mean(nearby.trust[said]) if len(said) else None,
+            hubness=defined(skewness(hubs, len(references))),
+            chance_hubness=math.sqrt(len(references) / len(said)) if len(said) else None,
+            top_hub_share=int(hubs.max()) / len(said) if len(said) else None,
+        )
+        if figures.references or figures.support or figures.predicted:
+            table.append(figures)
+    return table
+
+
+def f1_scores(predicted: Labels, truth: Labels) -> tuple[float | None, float | None]:
+    """Micro and macro F1 of the labelled rows, over the classes that occur among them."""
+    names, labelled = united(truth.classes, predicted.classes), truth.present
+    pairs = zip(rows_by_class(truth[labelled], names), rows_by_class(predicted[labelled], names), strict=True)
+    counts = np.array([(2 * _shared(true, said), len(true) + len(said)) for true, said in pairs]).reshape(-1, 2)
+    doubled_right, both = counts[counts[:, 1] > 0].T
+    return (float(doubled_right.sum() / both.sum()), steady_mean(doubled_right / both)) if len(both) else (None, None)
+
+
+def confusions(predicted: Labels, truth: Labels) -> list[Confusion]:
+    wrong = np.flatnonzero(mistakes(predicted, truth))
+    pairs = truth.codes[wrong] * (len(predicted.names) + 1) + predicted.codes[wrong] + 1
+    counts: Counter[tuple[str | None, str | None]] = Counter()
+    _, firsts, sizes = np.unique(pairs, return_index=True, return_counts=True)
+    for row, size in zip(wrong[firsts].tolist(), sizes.tolist(), strict=True):
+        if isinstance(truth, LabelSets):
+            true, said = truth.value(row) or [], predicted.value(row) or []
+            counts.update({(label, None): size for label in true if label not in said})
+            counts.update({(None, label): size for label in said if label not in true})
+        else:
+            counts[truth.name(row), predicted.name(row)] = size
+    return [Confusion(*pair, rows) for pair, rows in counts.most_common(_MOST_CONFUSIONS)]
+
+
+def correlation(pairs: Sequence[tuple[float | None, float | None]]) -> float | None:
+    """Pearson's r over the pairs in which both are defined."""
+    values = np.array([pair for pair in pairs if None not in pair], np.float64).reshape(-1, 2)
+    if len(values) < 2 or np.ptp(values, axis=0).min() < 1e-12:
+        return None
+    return statistics.correlation(*values.T.tolist())
+
+
+def steady_mean(values: Float64) -> float:
+    """The same in any row order."""
+    return float(np.sort(values).mean())
+
+
+def defined(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def _shared(first: Int64, second: Int64) -> int:
+    return len(np.intersect1d(first, second, assume_unique=True))

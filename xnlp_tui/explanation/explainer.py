@@ -1,0 +1,132 @@
+"""Explains one row or text. Only the views that its method needs read it."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from xnlp_kernels.arrays import Float32
+from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.core.limits import LONGEST_TEXT
+from xnlp_tui.core.rows import Rows, no_labels
+from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.session import Session
+from xnlp_tui.explanation.result import Explanation, Neighbour, Similar, Token, outline
+from xnlp_tui.explanation.similar import SimilarTexts
+from xnlp_tui.models.ngram.kind import NGRAM
+from xnlp_tui.models.protocol import Contrast, WeighsWords
+from xnlp_tui.models.registry import kind_of
+from xnlp_tui.prediction.settings import Settings
+from xnlp_tui.runs.manifest import IMPORTED, YOURS
+from xnlp_tui.runs.run import Run
+from xnlp_tui.runs.split import QUERIES, Split
+
+
+def outline_of(results: Results, place: int) -> Explanation:
+    return outline(results.run, results.split, results.predictions, place, results.evaluation.metric)
+
+
+class Explainer:
+    """`notes` holds those of its last search."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._run = session, session.run
+        self.notes: list[str] = []
+
+    def row(self, split: Split, row: int, settings: Settings) -> Explanation:
+        """One of the run's own."""
+        if (place := split.place_of(row)) is None:
+            raise _no_row(self._run, split, row)
+        if stored := self._session.stored(split, settings):
+            return self.scored(stored, place)
+        return self._alone(split.take(np.array([place])), self._as_for_all(split.rows, settings))
+
+    def query(self, rows: Rows, row: int, settings: Settings) -> Explanation:
+        if not 0 <= row < len(rows):
+            raise XnlpError(f"{rows.source} has no row {row:,}; its rows are 0 to {len(rows) - 1:,}")
+        return self._alone(Split(QUERIES, rows.take(np.array([row])), {}), self._as_for_all(rows, settings))
+
+    def text(self, text: str, settings: Settings) -> Explanation:
+        if self._run.views == [IMPORTED]:
+            raise XnlpError(
+                f"{self._run.path} holds imported vectors and no model to read a text; explain a row instead"
+            )
+        if len(text) > LONGEST_TEXT:
+            raise XnlpError(f"the text is past the limit of {LONGEST_TEXT:,} characters")
+        rows = Rows("the text", np.arange(1), no_labels(1), no_labels(1), [text])
+        return replace(self._alone(Split(QUERIES, rows, {}), settings), row=None)
+
+    def scored(self, results: Results, place: int, quickly: bool = False) -> Explanation:
+        """A row of some results. `quickly` leaves out the words of a model that takes seconds to load."""
+        return self._completed(outline_of(results, place), results.split, place, quickly)
+
+    def _completed(self, explanation: Explanation, split: Split, place: int, quickly: bool = False) -> Explanation:
+        """With the words behind it, and the rows that read alike."""
+        if explanation.text is None:
+            return explanation
+        own = self._run.references.place_of(int(split.rows.numbers[place])) if split.is_training else None
+        explanation = replace(explanation, similar=self._similar(explanation.text, own))
+        options = None if explanation.view == YOURS else self._run.view(explanation.view).options
+        if explanation.tokens is not None or options is None or (quickly and kind_of(options.model) is not NGRAM):
+            return explanation
+        return self._with_words(explanation)
+
+    def _as_for_all(self, rows: Rows, settings: Settings) -> Settings:
+        """One row alone would not show that the file has the user's answers, if its own is empty."""
+        return replace(settings, view=YOURS) if self._session.predictor(settings).choose(rows)[1] == YOURS else settings
+
+    def _alone(self, one: Split, settings: Settings) -> Explanation:
+        predictor = self._session.predictor(settings)
+        if IMPORTED not in one.views:  # encoding a stored row again gives its attention too
+            embedded = predictor.prepared.embed(one.rows, predictor.views_read(one.rows), with_tokens=True)
+            one = replace(embedded, name=one.name)
+        predictions = predictor.predict_split(one)
+        self.notes = list(predictions.notes)
+        explanation = outline(self._run, one, predictions, 0, settings.metric or self._run.manifest.metric)
+        return self._completed(explanation, one, 0)
+
+    def _with_words(self, explanation: Explanation) -> Explanation:
+        model, text = self._session.prepared.model(explanation.view), explanation.text or ""
+        if not isinstance(model, WeighsWords):
+            return explanation
+        subject, rival = explanation.weakest_label or explanation.predicted, explanation.rival
+        classes = self._run.view(explanation.view).own_classes or self._run.classes
+        column = (
+            {name: place for place, name in enumerate(classes)} if self._run.has_classifier(explanation.view) else {}
+        )
+        against = None if explanation.weakest_label or rival is None else column.get(str(rival.label))
+        words = model.words(text, Contrast(column.get(str(subject)), against, self._direction(explanation)))
+        columns = zip(words.spans, words.importance.tolist(), words.known.tolist(), strict=True)
+        tokens = [
+            Token(text[start:end], start, end, None, importance, known) for (start, end), importance, known in columns
+        ]
+        return replace(explanation, tokens=tokens, importance_for=str(subject))
+
+    def _direction(self, explanation: Explanation) -> Float32 | None:
+        references = self._run.references
+
+        def vector(found: Neighbour) -> Float32:
+            return np.asarray(references.views[explanation.view].vectors[references.place_of(found.row)])
+
+        ally, rival = explanation.ally, explanation.rival
+        return vector(ally) - vector(rival) if ally and rival else None
+
+    def _similar(self, text: str, own: int | None) -> list[Similar]:
+        rows = self._run.references.rows
+        if rows.texts is None:
+            return []
+        places = self._training_texts.of(text, skip=own)
+        return [Similar(int(rows.numbers[place]), rows.labels.value(place), rows.texts[place]) for place in places]
+
+    @cached_property
+    def _training_texts(self) -> SimilarTexts:
+        return SimilarTexts(self._run.references.rows.texts or ())
+
+
+def _no_row(run: Run, split: Split, row: int) -> XnlpError:
+    source, numbers = split.rows.source, split.rows.numbers
+    for other in map(run.split, run.splits):
+        if other.rows.source == source and other.place_of(row) is not None:
+            return XnlpError(f"row {row:,} of {source} is not in the {split.name} split; add --split {other.name}")
+    rows = f"0 to {numbers[-1]:,}" if len(numbers) == numbers[-1] + 1 else listing(numbers.tolist())
+    return XnlpError(f"the {split.name} split of {run.path} has no row {row:,}; its rows are {rows}")

@@ -1,0 +1,164 @@
+"""What predictors of one run share: its models, its indexes and what its dev rows fit. Each loads on first use."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from xnlp_kernels.arrays import Int64
+from xnlp_tui.core.events import listening, notice
+from xnlp_tui.core.labels import united
+from xnlp_tui.core.rows import Reading, Rows
+from xnlp_tui.data.in_memory import Data
+from xnlp_tui.data.reader import read_rows, stream_rows
+from xnlp_tui.data.stdin import BadLine
+from xnlp_tui.models.protocol import Model
+from xnlp_tui.models.registry import load_model
+from xnlp_tui.prediction.embedding import embedded, imported
+from xnlp_tui.prediction.methods import Fit, methods_for, unfitted
+from xnlp_tui.prediction.settings import DEFAULT_K, Settings
+from xnlp_tui.runs.manifest import YOURS
+from xnlp_tui.runs.run import Run
+from xnlp_tui.runs.split import QUERIES, Embedded, Split
+from xnlp_tui.search.hardware import LOCAL, Hardware
+
+if TYPE_CHECKING:
+    from xnlp_tui.prediction.evidence import Evidence, Views
+    from xnlp_tui.search.vectors import Vectors
+
+_PROBE = 256  # rows, timed to estimate a leave-one-out search
+
+
+class PreparedRun:
+    def __init__(self, run: Run, hardware: Hardware = LOCAL, caches_embeddings: bool = False) -> None:
+        self.run, self.hardware, self._caches_embeddings = run, hardware, caches_embeddings
+        self._models: dict[str, Model] = {}
+        self._references: dict[str, Vectors] = {}  # by view
+        self._views: dict[tuple[str, bool], Views] = {}  # by metric, and whether copies are left out
+        self._fits: dict[tuple[Settings, bool], Fit] = {}
+        self._groups: Int64 | None = None
+        self._reads_texts = run.manifest.views[0].options is not None
+
+    def read(self, data: Data, reading: Reading) -> Rows:
+        """Rows to predict."""
+        run = self.run
+        return read_rows(
+            data, self._inherited(reading), run.classes, several=run.is_multi_label, ignore_vectors=self._reads_texts
+        )
+
+    def stream(self, reading: Reading) -> Iterator[Rows | BadLine]:
+        """Rows to predict, from standard input as they arrive."""
+        run, reads_texts = self.run, self._reads_texts
+        width = None if reads_texts else run.manifest.views[0].dimensions
+        return stream_rows(
+            self._inherited(reading), run.classes, run.is_multi_label, ignore_vectors=reads_texts, dimensions=width
+        )
+
+    def model(self, view: str) -> Model | None:
+        """None for imported vectors."""
+        if view not in self._models and (options := self.run.view(view).options):
+            self.run.verify()
+            weights = self.run.weights(view)
+            self._models[view] = load_model(options.model, weights, self.hardware.device, self._caches_embeddings)
+        return self._models.get(view)
+
+    def embed(self, rows: Rows, views: list[str] | None = None, with_tokens: bool = False) -> Split:
+        def by(view: str) -> Embedded:
+            if model := self.model(view):
+                return embedded(rows, model, with_tokens)
+            return imported(rows, self.run.references.rows.source, self.run.view(view).dimensions)
+
+        return Split(QUERIES, rows, {view: by(view) for view in views or self.run.views})
+
+    def gather(self, split: Split, settings: Settings, with_yours: bool, is_fused: bool) -> "Evidence":
+        """Searches each view that the split has. A training row finds neither itself nor its copies."""
+        from xnlp_tui.prediction.evidence import Queries  # loads the kernels
+        from xnlp_tui.search.vectors import Vectors
+
+        views = self._prepared(settings.metric or self.run.manifest.metric, split.is_training)
+        if split is self.run.references:
+            vectors = self._references
+        else:
+            vectors = {name: Vectors.checked(each.vectors, split.rows.source) for name, each in split.views.items()}
+        queries = Queries(split, vectors, self._own_groups(split) if split.is_training else None, with_yours)
+        if split.is_training and len(split.rows) >= 100 * _PROBE:
+            self._estimate(split, settings)
+        return views.gather(queries, settings, is_fused)
+
+    def search_of(self, settings: Settings) -> Settings:
+        """The settings that change what is found, without those that only pick from it."""
+        return Settings(None, settings.metric or self.run.manifest.metric, settings.k, settings.hubness)
+
+    def is_default(self, settings: Settings) -> bool:
+        return self.search_of(settings) == Settings(None, self.run.manifest.metric, DEFAULT_K)
+
+    def fit(self, settings: Settings, with_yours: bool) -> Fit:
+        """What the dev rows fit and choose. The run holds it for its default search."""
+        if (key := (self.search_of(settings), with_yours)) not in self._fits:
+            name = YOURS if with_yours else "views"
+            stored = self.run.document(Fit, "fits", name) if self.is_default(settings) else None
+            self._fits[key] = stored or self._fit_on_dev(*key)
+        return self._fits[key]
+
+    def _inherited(self, reading: Reading) -> Reading:
+        """Several labels in a cell are split as the training file's were."""
+        return replace(reading, label_separator=reading.label_separator or self.run.manifest.reading.label_separator)
+
+    def _fit_on_dev(self, settings: Settings, with_yours: bool) -> Fit:
+        from xnlp_kernels.risk import risk_curve
+
+        dev, start = self.run.split("dev"), unfitted(self.run, with_yours)
+        evidence, truth = self.gather(dev, settings, with_yours, is_fused=True), dev.rows.labels
+        if (fit := evidence.fitted(truth, start)) is start:
+            return start
+        areas = {}
+        for method in methods_for(self.run, dev.rows, fit, with_yours):
+            labels, confidence, _ = evidence.answers(method, fit)
+            wrong = labels.codes != truth.among(united(labels.names, truth.names)).codes
+            areas[str(method)] = risk_curve(confidence[truth.present], wrong[truth.present]).mean()
+        ranking = sorted(areas, key=lambda name: (areas[name], name != start.chosen))
+        return replace(fit, chosen=ranking[0], ranking=ranking)
+
+    def _prepared(self, metric: str, leaves_out: bool) -> "Views":
+        if (metric, leaves_out) not in self._views:
+            from xnlp_tui.prediction.single_label import SingleLabelViews
+            from xnlp_tui.search.vectors import Vectors
+
+            run = self.run
+            run.verify()
+            self._references = self._references or {
+                name: Vectors.checked(each.vectors, run.references.rows.source, run.address_of(name))
+                for name, each in run.references.views.items()
+            }
+            groups = self._copy_groups() if leaves_out else None
+            views = SingleLabelViews(run, self._references, metric, self.hardware, groups)
+            # Each metric packs the references anew, and they may be large.
+            self._views = {key: kept for key, kept in self._views.items() if key[0] == metric} | {
+                (metric, leaves_out): views
+            }
+        return self._views[metric, leaves_out]
+
+    def _copy_groups(self) -> Int64:
+        """Where all references are copies of one text, each can leave out only itself."""
+        if self._groups is None:
+            groups = self.run.references.copy_groups()
+            self._groups = groups if groups.any() else np.arange(len(groups))
+        return self._groups
+
+    def _own_groups(self, split: Split) -> Int64:
+        """For each row of the training file, its group among the references, or -1 if it was set aside."""
+        numbers = self.run.references.rows.numbers
+        places = np.minimum(np.searchsorted(numbers, split.rows.numbers), len(numbers) - 1)
+        return np.where(numbers[places] == split.rows.numbers, self._copy_groups()[places], -1)
+
+    def _estimate(self, split: Split, settings: Settings) -> None:
+        probe = split.take(np.linspace(0, len(split.rows) - 1, _PROBE).astype(np.int64))
+        with listening(lambda _: None):
+            for _ in range(2):  # the first pass also compiles and packs
+                started = time.perf_counter()
+                self.gather(probe, replace(settings, hubness=None), with_yours=False, is_fused=False)
+        seconds = (time.perf_counter() - started) * len(split.rows) / _PROBE
+        about = f"{seconds / 60:.0f} minutes" if seconds > 100 else f"{max(1, seconds):.0f} s"
+        notice(f"scoring {len(split.rows):,} references leave-one-out takes about {about}")
