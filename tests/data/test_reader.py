@@ -225,7 +225,7 @@ def test_npz(convert):
         ({"embeddings": np.ones((2, 2))}, "no array 'vectors', only 'embeddings'"),
         ({"vectors": np.ones((2, 2)), "labels": np.array(["a", None])}, "only pickle can read"),
         ({"vectors": np.ones((2, 2)), "labels": ["a"]}, r"2 rows of vectors but 'labels' has the shape \(1,\)"),
-        ({"vectors": np.ones((2, 2)), "labels": np.eye(2)}, "multi-label"),
+        ({"vectors": np.ones((2, 2)), "labels": np.eye(2)}, "'labels' but no 'classes'"),
         ({"vectors": np.ones((2, 2)), "probabilities": np.eye(2)}, "no 'classes'"),
         ({"vectors": np.ones((0, 2))}, "no rows"),
         ({"vectors": [[1, 1], [1, np.inf]]}, "NaN.* row 1"),
@@ -253,7 +253,7 @@ def test_a_published_file_with_two_texts(public_data):
 
 def test_a_published_file_with_several_labels(public_data):
     rows = read_rows(public_data / "wild" / "cooking.valid", Reading())
-    assert (len(rows), rows.labels.present.all(), max(map(len, rows.labels.members))) == (1_543, True, 5)
+    assert (len(rows), rows.labels.present.all(), max(map(len, rows.labels.members))) == (1_500, True, 5)
 
 
 def test_the_dev_share_is_stratified_and_spares_lone_rows():

@@ -30,7 +30,12 @@ def _only_member(file: IO[bytes]) -> IO[bytes]:
             raise XnlpError(
                 f"{file.name} holds {len(names)} files, not one ({listing(names)}); unpack the one that you need"
             )
-        return archive.open(names[0])
+        if archive.getinfo(names[0]).flag_bits & 1:
+            raise XnlpError(f"{file.name} is encrypted; unpack it with its password first")
+        try:
+            return archive.open(names[0])
+        except NotImplementedError:  # such as Deflate64, which Windows uses for large files
+            raise XnlpError(f"{file.name} is compressed in a way that xnlp does not read; unpack it first") from None
 
 
 _COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -77,11 +82,18 @@ def content_suffix(path: Path) -> str:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """At any depth, but for hidden ones."""
-    paths = (
-        path for path in folder.rglob("*") if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-    return sorted(path for path in paths if path.is_file())
+    """At any depth and through links, but for hidden ones."""
+
+    def walk(parent: Path, above: frozenset[Path]) -> Iterator[Path]:
+        for path in parent.iterdir():
+            if path.name.startswith("."):
+                continue
+            if path.is_file():
+                yield path
+            elif path.is_dir() and path.resolve() not in above:  # a link may lead back up
+                yield from walk(path, above | {path.resolve()})
+
+    return sorted(walk(folder, frozenset([folder.resolve()])))
 
 
 def file_hash(path: Path) -> str:

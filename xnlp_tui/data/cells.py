@@ -85,15 +85,10 @@ class Cells:
         return as_text(cell)[:LONGEST_LABEL] if labels is None else labels  # an LLM's answer may be of any length
 
     def _without_marks(self, lists: list[list[str] | None]) -> list[list[str] | None]:
-        """Lists such as [0, 1, 0] have a place for each class. Only [0, 1] could as well be two labels."""
         given = [labels for labels in lists if labels is not None]
-        size = len(given[0])
-        if (
-            size < 2
-            or given == [["0", "1"]]
-            or any(len(some) != size or None in map(notation.mark, some) for some in given)
-        ):
+        if not notation.is_multi_hot(given):
             return lists
+        size = len(given[0])
         names = self._classes if len(self._classes) == size else list(map(str, range(size)))
         return [
             some and [name for name, each in zip(names, some, strict=True) if notation.mark(each)] for some in lists

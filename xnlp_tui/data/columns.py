@@ -41,7 +41,7 @@ def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
     if found.get("label") is None and not marks:
         marks = {} if classes else _marks_by_content(sample)
         found["label"] = None if marks else sample.take(_label_by_content(sample, purpose, has_text or bool(vector)))
-    if not has_text and named is None:
+    if not has_text and (named is None or purpose.ignore_vectors):
         found["text"] = sample.take(_text_by_content(sample, is_needed=not vector and not purpose.is_comparison))
     if (label := found.get("label")) is None and not marks and purpose.is_training:
         raise sample.refusal("has no column of labels")

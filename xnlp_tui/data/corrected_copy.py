@@ -1,25 +1,36 @@
-"""A corrected copy of a user's file, with all its columns."""
+"""A corrected copy of a user's file. In the file's own format, only the decided cells differ."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from xnlp_store.atomic import replacing
-from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.core.files import compressing, content_suffix
 from xnlp_tui.core.labels import label_text
 from xnlp_tui.core.rows import Reading
-from xnlp_tui.data.formats.detection import open_table
-from xnlp_tui.data.reader import batches_with_roles, is_npz
+from xnlp_tui.core.spellings import respelt
+from xnlp_tui.data import notation
+from xnlp_tui.data.formats.detection import ARROW_SUFFIXES, open_table
+from xnlp_tui.data.reader import batches_with_roles, in_order, is_npz
 from xnlp_tui.data.sample import Purpose
-from xnlp_tui.data.table import Number
+from xnlp_tui.data.table import Columns, Edit, Record, Table
 from xnlp_tui.data.writer import write_table
 
-Changes = Mapping[int, str | None]  # by row: its new label, or None to drop it
+Changes = Mapping[int, str | Sequence[str] | None]  # by row: its new label or labels, or None to drop it
 
 
-def write_corrected(source: Path, reading: Reading, classes: set[str] | None, changes: Changes, output: Path) -> None:
+def write_corrected(
+    source: Path,
+    reading: Reading,
+    classes: Collection[str] | None,
+    changes: Changes,
+    output: Path,
+    several: bool = False,
+) -> None:
+    """`classes` and `several` are as the source was read with: the run's, unless that is its training file."""
     if is_npz(source) != is_npz(output):
         raise XnlpError(
             f"a copy of {source.name} must {'' if is_npz(source) else 'not '}be an .npz file; rename {output}"
@@ -28,28 +39,85 @@ def write_corrected(source: Path, reading: Reading, classes: set[str] | None, ch
         _correct_npz(source, changes, output)
         return
     with open_table(source, reading) as table:
-
-        def rows() -> Iterator[list[Any]]:
-            batches = batches_with_roles(table, str(source), reading, Purpose(classes and sorted(classes)))
-            records = ((record, columns.label) for records, columns in batches for record in records)
-            for row, (record, column) in enumerate(records):
-                cells = list(record.cells)
-                if (label := changes.get(row)) and column is not None:
-                    cells += [None] * (column + 1 - len(cells))
-                    cells[column] = _like(cells[column], label)
-                if label or row not in changes:
-                    yield cells
-
-        write_table(output, table, rows())
+        edits = _edits(table, str(source), reading, Purpose(in_order(classes), several), changes)
+    if table.copy and _is_same_format(source, output):
+        with replacing(output) as temporary, compressing(temporary, output.suffix) as stream:
+            table.copy(edits, output, stream)
+        return
+    with open_table(source, reading) as table:
+        write_table(output, table, _edited(table.records, edits))
 
 
-def _like(old: Any, label: str) -> Any:
-    """In the type of the label that it replaces."""
-    if isinstance(old, list):
-        return [_like(old[0], label)] if old else [label]
-    if isinstance(old, bool) and label in ("true", "false"):
-        return label == "true"
-    return Number(label) if isinstance(old, Number) and Number.PATTERN.fullmatch(label) else label
+def _is_same_format(source: Path, output: Path) -> bool:
+    if source.is_dir() or content_suffix(source) in ARROW_SUFFIXES:
+        return content_suffix(output) in ARROW_SUFFIXES
+    return content_suffix(source).replace("yaml", "yml") == content_suffix(output).replace("yaml", "yml")
+
+
+def _edited(records: Iterator[Record], edits: Sequence[Edit]) -> Iterator[list[Any]]:
+    by_row = {edit.row: edit.cells for edit in edits}
+    for row, record in enumerate(records):
+        if (cells := by_row.get(row, {})) is not None:
+            count = max(len(record.cells), 1 + max(cells, default=0))
+            yield [cells[column] if column in cells else record.cell(column) for column in range(count)]
+
+
+def _edits(table: Table, source: str, reading: Reading, purpose: Purpose, changes: Changes) -> list[Edit]:
+    decided: dict[int, Record] = {}
+    examples: dict[str, Any] = {}  # each distinct cell of labels
+    count = 0
+    for records, columns in batches_with_roles(table, source, reading, purpose):
+        decided |= {row: record for row, record in enumerate(records, count) if row in changes}
+        count += len(records)
+        for column in columns.label_marks.values() if columns.label is None else [columns.label]:
+            examples |= {repr(cell): cell for record in records if notation.as_text(cell := record.cell(column))}
+    writer = _LabelWriter(source, columns, list(examples.values()), reading.label_separator, purpose.classes or ())
+    return [
+        Edit(row, record.line, None if (new := changes[row]) is None else writer.cells(record, new))
+        for row, record in decided.items()
+    ]
+
+
+class _LabelWriter:
+    """Writes labels in a file's own notation and spelling, which the `examples` of its cells show."""
+
+    def __init__(
+        self, source: str, columns: Columns, examples: list[Any], separator: str | None, classes: Sequence[str]
+    ) -> None:
+        self._source, self._columns, self._separator = source, columns, separator
+        lists = [(some, cell) for cell in examples if (some := notation.label_list(cell)) is not None]
+        self._example = max(lists, key=lambda each: len(each[0]))[1] if lists else next(iter(examples), "")
+        self._is_listed, self._places = bool(lists), list[str]()
+        texts = [notation.as_text(cell) for cell in examples]
+        self._joiner = f"{separator} " if any(f"{separator} " in text for text in texts) else separator
+        names = [label for some, _ in lists for label in some] or [
+            part for text in texts for part in (text.split(separator) if separator else [text])
+        ]
+        if notation.is_multi_hot([some for some, _ in lists]):
+            size = len(lists[0][0])
+            names = self._places = list(classes if len(classes) == size else map(str, range(size)))
+        self._names = set(columns.label_marks or map(str.strip, names))
+
+    def cells(self, record: Record, new: str | Sequence[str]) -> dict[int, Any]:
+        labels = respelt([new] if isinstance(new, str) else new, self._names)
+        marks, column = self._columns.label_marks, self._columns.label
+        if (marks or self._places) and (strange := [label for label in labels if label not in self._names]):
+            raise XnlpError(
+                f"{self._source} has no column of 0 and 1 for {listing(strange)}; choose a label that it has"
+            )
+        if column is None:
+            wanted = {column: name in labels for name, column in marks.items()}
+            changed = (column for column in wanted if wanted[column] != bool(notation.mark(record.cell(column))))
+            return {column: notation.mark_like(self._example, wanted[column]) for column in changed}
+        if self._places:
+            first = (notation.label_list(self._example) or [""])[0]
+            labels = [notation.mark_like(first, name in labels) for name in self._places]
+        old = record.cell(column)
+        if self._is_listed:
+            return {column: notation.list_like(old if isinstance(old, dict) else self._example, labels)}
+        if len(labels) == 1:
+            return {column: notation.label_like(self._example if old is None else old, labels[0])}
+        return {column: self._joiner.join(labels) if self._joiner else repr(labels)}
 
 
 def _correct_npz(source: Path, changes: Changes, output: Path) -> None:
@@ -60,13 +128,22 @@ def _correct_npz(source: Path, changes: Changes, output: Path) -> None:
         raise XnlpError(f"{source} holds Python objects, which only pickle could copy") from None
     names = {name.strip().lower(): name for name in arrays}
     count = len(arrays[names["vectors"]])
-    if "labels" in names:
-        labels = arrays[names["labels"]]
+    relabelled = {row: [new] if isinstance(new, str) else new for row, new in changes.items() if new is not None}
+    if "labels" in names and (labels := arrays[names["labels"]]).size > count:
+        classes = [label_text(name).strip() for name in arrays[names["classes"]].tolist()]
+        if strange := {label for some in relabelled.values() for label in some} - set(classes):
+            raise XnlpError(f"{source} has no column of 0 and 1 for {listing(strange)}; choose a label that it has")
+        for row, some in relabelled.items():
+            labels[row] = np.isin(classes, some)
+    elif "labels" in names:
         values = {label_text(value).strip(): value for value in np.unique(labels).tolist()}
         listed = labels.reshape(count).tolist()
-        for row, label in changes.items():
-            listed[row] = values.get(label, label) if label else listed[row]
-        arrays[names["labels"]] = np.array(listed).reshape(labels.shape)
+        for row, some in relabelled.items():
+            if len(some) != 1:
+                raise XnlpError(f"{source} has room for one label in a row; give it a column of 0 and 1 for each class")
+            listed[row] = values.get(some[0], some[0])
+        is_known = labels.dtype.kind != "U" and set(listed) <= set(values.values())
+        arrays[names["labels"]] = np.array(listed, labels.dtype if is_known else None).reshape(labels.shape)
     kept = np.setdiff1d(np.arange(count), [row for row, label in changes.items() if label is None])
     for name, array in arrays.items():
         arrays[name] = array[kept] if array.shape[:1] == (count,) and name != names.get("classes") else array

@@ -25,6 +25,7 @@ ROLES = {heading: role for role, headings in USUAL.items() for heading in headin
 TRUTH = (
     *("true_label", "gold_label", "y_true", "gold", "truth", "ground_truth", "true", "actual", "actual_label"),
     *("expected", "expected_label", "human_label", "true_labels", "gold_labels", "true_class", "true_intent"),
+    *("annotation", "annotations", "label.responses"),
 )
 RARER = {"label": (*TRUTH, "tags", "categories", "intents", "topics", "classes", "cats")}
 

@@ -13,8 +13,8 @@ from xnlp_tui.core.frames import as_array
 from xnlp_tui.core.home import home
 from xnlp_tui.core.labels import label_text
 from xnlp_tui.data.formats.json_records import table_of_json
+from xnlp_tui.data.notation import plain_value
 from xnlp_tui.data.table import Table, typed_cell
-from xnlp_tui.data.writer import plain_value
 
 # A path; a data frame, a Hugging Face dataset or a mapping of columns; or a sequence of texts, vectors or records.
 Data = File | Mapping[str, Any] | Iterable[Any]

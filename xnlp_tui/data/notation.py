@@ -2,7 +2,9 @@
 
 import ast
 import json
+import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, time
 from json.encoder import encode_basestring_ascii
@@ -11,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from xnlp_kernels.arrays import Float64
+from xnlp_tui.core.frames import as_array
 from xnlp_tui.core.labels import label_text
 from xnlp_tui.data.table import Number
 
@@ -28,16 +31,34 @@ def as_text(cell: Any) -> str:
 
 
 def as_json(cell: Any) -> str:
-    """Numbers stay as they were written, and dates become ISO text."""
-    if isinstance(cell, str):
-        return str(cell) if isinstance(cell, Number) else encode_basestring_ascii(cell) if cell.strip() else "null"
-    if isinstance(cell, dict):
-        return "{" + ", ".join(f"{json.dumps(str(key))}: {_inner_json(each)}" for key, each in cell.items()) + "}"
-    if isinstance(cell, list | tuple | np.ndarray):
-        return "[" + ", ".join(map(_inner_json, cell.tolist() if isinstance(cell, np.ndarray) else cell)) + "]"
-    if isinstance(cell, float) and not np.isfinite(cell):
+    """As `Rows.columns` holds it: an empty cell is null."""
+    if type(cell) is str:
+        return encode_basestring_ascii(cell) if cell.strip() else "null"
+    return str(json_text(cell, ensure_ascii=True))
+
+
+def json_text(value: Any, ensure_ascii: bool = False) -> str:
+    """Numbers stay as they were written."""
+    if isinstance(value, Number):
+        return value
+    if isinstance(value, dict):
+        pairs = (f"{json_text(str(key), ensure_ascii)}: {json_text(each, ensure_ascii)}" for key, each in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list | tuple | np.ndarray):
+        items = value.tolist() if isinstance(value, np.ndarray) else value
+        return "[" + ", ".join(json_text(each, ensure_ascii) for each in items) + "]"
+    if isinstance(value, float) and not math.isfinite(value):
         return "null"
-    return json.dumps(cell.isoformat() if isinstance(cell, date | time) else cell, default=str)
+    return json.dumps(value, ensure_ascii=ensure_ascii, default=plain_value)
+
+
+def plain_value(value: Any) -> Any:
+    """For JSON, from what Python, NumPy, torch and data frames hold. A date becomes ISO text."""
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    if hasattr(value, "shape") and not hasattr(value, "isoformat"):
+        return as_array(value).tolist() if hasattr(value, "__len__") else value.item()
+    return (value.isoformat() if isinstance(value, date | time) else label_text(value)) if label_text(value) else None
 
 
 def number(cell: Any) -> float | None:
@@ -84,10 +105,60 @@ def label_list(cell: Any) -> list[str] | None:
             value = [name for name, each in value.items() if mark(each)]
     if not isinstance(value, list):
         return None
-    items = [each["label"] if isinstance(each, dict) and set(each) == {"label", "score"} else each for each in value]
+    items = [each["label"] if _names_label(each) else each for each in value]
     if any(isinstance(each, list | dict) for each in items):
         return None
     return [as_text(each) if isinstance(each, bool) else label_text(each) for each in items]
+
+
+def is_multi_hot(lists: Sequence[Sequence[str]]) -> bool:
+    """Distinct lists such as [0, 1, 0] have a place for each class. Only [0, 1] could as well be two labels."""
+    sizes = set(map(len, lists))
+    are_marks = len(sizes) == 1 and min(sizes) > 1 and all(mark(each) is not None for some in lists for each in some)
+    return are_marks and set(map(tuple, lists)) != {("0", "1")}
+
+
+def list_like(example: Any, labels: Sequence[str]) -> Any:
+    """The labels, written as the cell `example` writes its own."""
+    value = structure(example)
+    if isinstance(value, dict):
+        edited = _object_like(value, labels)
+        return edited if value is example else repr(edited) if "'" in example[:3] else json_text(edited)
+    if value is example or not isinstance(example, str):
+        return [label_like(value[0] if value else "", label) for label in labels]
+    items = list(_ITEM.finditer(written := _unwrapped(example)))
+    quote = items[0][0][0] if items else "'"
+    spelt = [
+        label
+        if quote not in "'\"" and Number.PATTERN.fullmatch(label)
+        else json_text(label)
+        if quote == '"'
+        else repr(label)
+        for label in labels
+    ]
+    joiner = written[items[0].end() : items[1].start()] if len(items) > 1 else ", "
+    if not items or not labels:
+        return f"[{joiner.join(spelt)}]"
+    return written[: items[0].start()] + joiner.join(spelt) + written[-1]
+
+
+def label_like(example: Any, label: str) -> Any:
+    """In the type of another label."""
+    if isinstance(example, bool) and label in ("true", "false"):
+        return label == "true"
+    if isinstance(example, dict):
+        return example | {"label": label_like(example["label"], label)}
+    return Number(label) if isinstance(example, Number | int | float) and Number.PATTERN.fullmatch(label) else label
+
+
+def mark_like(example: Any, is_set: bool) -> Any:
+    if isinstance(example, bool):
+        return is_set
+    written = as_text(example).strip()
+    if written[:1].isalpha():
+        word = str(is_set)
+        return word.upper() if written.isupper() else word.lower() if written.islower() else word
+    return label_like(example, str(int(is_set)) + written.lstrip("-")[1:])
 
 
 def scores(cell: Any) -> dict[str, float] | None:
@@ -113,6 +184,20 @@ def vector(cell: Any) -> Float64 | None:
         return None
 
 
+def _names_label(item: Any) -> bool:
+    """As doccano's older annotations and a pipeline's results do, unless they mark a span."""
+    return isinstance(item, dict) and "label" in item and not any("start" in key for key in item)
+
+
+def _object_like(example: dict[str, Any], labels: Sequence[str]) -> dict[str, Any]:
+    if "choices" in example:
+        return example | {"choices": list(labels)}
+    if "label" in example:
+        return example | {"label": label_like(example["label"], labels[0])}
+    some = next(iter(example.values()), True)
+    return {name: mark_like(some, name in labels) for name in (*example, *labels)}
+
+
 def _unwrapped(written: str) -> str:
     written = _NUMPY_SCALAR.sub(r"\1", written.strip()) if "(" in written else written.strip()
     return array[1] if (array := _ARRAY.fullmatch(written)) else written
@@ -124,7 +209,3 @@ def _item(written: str) -> str:
     if "\\" not in written:
         return written[1:-1]
     return str(json.loads(written) if written[0] == '"' else ast.literal_eval(written))
-
-
-def _inner_json(value: Any) -> str:
-    return json.dumps(value) if type(value) is str else as_json(value)

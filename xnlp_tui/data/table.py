@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 from xnlp_tui.core.labels import label_text
 
@@ -34,6 +35,14 @@ class Record(NamedTuple):
         return self.cells[column] if column < len(self.cells) else None
 
 
+class Edit(NamedTuple):
+    """What a corrected copy does to one record."""
+
+    row: int
+    line: int
+    cells: Mapping[int, Any] | None  # the new ones by column, or None to drop the record
+
+
 class Table(NamedTuple):
     headings: list[str]  # empty where there is no header. JSON adds to it as later records bring new keys.
     records: Iterator[Record]
@@ -41,6 +50,7 @@ class Table(NamedTuple):
     unit: str = "line"
     separator: str | None = None  # with the encoding, what a copy needs to look like the original
     encoding: str = "utf-8"
+    copy: Callable[[Sequence[Edit], Path, IO[bytes]], None] | None = None  # writes it in its own format, edited
 
 
 class Packed(NamedTuple):

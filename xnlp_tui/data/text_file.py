@@ -1,19 +1,18 @@
 """A file as lines of text."""
 
+import codecs
 import io
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import IO
-
-import charset_normalizer
+from typing import IO, Any
 
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.files import open_bytes
 from xnlp_tui.core.limits import LONGEST_TEXT
+from xnlp_tui.data.table import Edit
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
 LONGEST_LINE = 6 * LONGEST_TEXT + 1_000_000  # JSON may spend six characters on one
 
 _HEAD = 16 << 20
@@ -22,13 +21,14 @@ _HEAD = 16 << 20
 class TextFile:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path, self.encoding = path, encoding or _encoding_of(path)
+        self.is_guessed = encoding is None and self.encoding != "utf-8"
 
     @contextmanager
-    def open(self) -> Iterator[IO[str]]:
+    def open(self, newline: str | None = None) -> Iterator[IO[str]]:
         with (
             open_bytes(self.path) as stream,
             decoding(self.encoding, str(self.path)),
-            io.TextIOWrapper(stream, self.encoding) as text,
+            io.TextIOWrapper(stream, self.encoding, newline=newline) as text,
         ):
             yield text
 
@@ -38,6 +38,30 @@ class TextFile:
                 if len(line) == LONGEST_LINE:
                     raise too_long(f"{self.path}, line {number:,}")
                 yield line.removeprefix("\ufeff") if number == 1 else line
+
+    def rewrite(self, stream: IO[bytes], edit: Callable[[Iterator[str]], Iterable[str]]) -> None:
+        """Passes the lines through `edit`, each with its own ending, and keeps the encoding and any byte order mark."""
+        with self.open(newline="") as text, io.TextIOWrapper(stream, self.encoding, newline="") as copy:
+            first = text.readline()
+            copy.write("\ufeff" * first.startswith("\ufeff"))
+            try:
+                copy.writelines(edit(chain([first.removeprefix("\ufeff")], text)))
+            except UnicodeEncodeError:
+                raise XnlpError(
+                    f"a new label has letters that {self.encoding} lacks; save {self.path} as UTF-8"
+                ) from None
+
+
+def edited_lines(
+    lines: Iterator[str], edits: Sequence[Edit], edit: Callable[[str, Mapping[int, Any]], str]
+) -> Iterator[str]:
+    """For formats that have a record on each line."""
+    by_line = {each.line: each.cells for each in edits}
+    for number, line in enumerate(lines, 1):
+        if number not in by_line:
+            yield line
+        elif (cells := by_line[number]) is not None:
+            yield edit(line, cells)
 
 
 def check_encoding(encoding: str) -> None:
@@ -61,14 +85,16 @@ def too_long(place: str) -> XnlpError:
 
 
 def _encoding_of(path: Path) -> str:
+    """UTF-8 is the default of every format, and the library, which is slow to load, names any other."""
     with open_bytes(path) as stream:
         head = stream.read(_HEAD)
-    if len(head) == _HEAD and (end := head.rfind(b"\n")) > 0:
-        head = head[: end + end % 2]  # a whole number of characters in every one of the encodings
-    readings = charset_normalizer.from_bytes(
-        head, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    if not readings or (readings[0].encoding != "utf_16" and head[:400].count(0) > max(8, len(head[:400]) // 3)):
-        raise XnlpError(f"{path} is not text in UTF-8, UTF-16, cp1252 or Shift-JIS; name its encoding with --encoding")
-    # Likeliest first, but the library judges by how ordinary a text looks, and valid UTF-8 is no accident.
-    return "utf_8" if any("utf_8" in each.could_be_from_charset for each in readings) else readings[0].encoding
+    with suppress(UnicodeError):
+        if "\0" not in codecs.getincrementaldecoder("utf-8")().decode(head, len(head) < _HEAD)[:2]:  # as UTF-16 has
+            return "utf-8"
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(head, encoding_era=era, max_bytes=_HEAD, prefer_superset=True, compat_names=False)
+    if found["encoding"] is None:
+        raise XnlpError(f"{path} is not text in a usual encoding; if it is text, name its encoding with --encoding")
+    return found["encoding"]

@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from xnlp_store.atomic import replacing
-from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.files import compressing, content_suffix
-from xnlp_tui.core.frames import as_array
-from xnlp_tui.core.labels import label_text
 from xnlp_tui.data.formats.detection import ARROW_SUFFIXES, JSON_SUFFIXES
-from xnlp_tui.data.formats.fasttext import PREFIX
+from xnlp_tui.data.formats.fasttext import fasttext_line
+from xnlp_tui.data.notation import json_text
 from xnlp_tui.data.table import Number, Table
 
 Cells = Sequence[Any]
@@ -26,7 +24,10 @@ def write_table(path: Path, like: Table, rows: Iterable[Cells]) -> None:
         if suffix in ARROW_SUFFIXES:
             _write_arrow(stream, like, list(rows), is_parquet=suffix in ARROW_SUFFIXES[:2])
         elif suffix == ".xlsx":
-            _write_workbook(stream, like, rows)
+            from xnlp_tui.data.formats.excel import write_workbook
+
+            texts = [list(map(_as_text, cells)) for cells in rows]
+            write_workbook(stream, [like.headings, *texts] if like.headings else texts)
         else:
             is_json = suffix in JSON_SUFFIXES or (like.separator is None and suffix not in (".csv", ".tsv"))
             with io.TextIOWrapper(
@@ -38,15 +39,6 @@ def write_table(path: Path, like: Table, rows: Iterable[Cells]) -> None:
                     _write_delimited(text, like, rows, suffix)
 
 
-def plain_value(value: Any) -> Any:
-    """For JSON, from what NumPy, torch and data frames hold."""
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=str)
-    if hasattr(value, "shape") and not hasattr(value, "isoformat"):
-        return as_array(value).tolist() if hasattr(value, "__len__") else value.item()
-    return label_text(value) or None
-
-
 def _names(like: Table, count: int) -> list[str]:
     """A column without a heading of its own goes by its position."""
     headings = [*like.headings, *[""] * (count - len(like.headings))]
@@ -55,31 +47,21 @@ def _names(like: Table, count: int) -> list[str]:
     ]
 
 
-def _json(value: Any) -> str:
-    if isinstance(value, Number):
-        return value
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_json(key)}: {_json(each)}" for key, each in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_json, value)) + "]"
-    return json.dumps(value, ensure_ascii=False, default=plain_value)
-
-
 def _json_lines(like: Table, rows: Iterable[Cells], is_array: bool) -> Iterator[str]:
     number = -1
     for number, cells in enumerate(rows):
-        line = _json(dict(zip(_names(like, len(cells)), cells, strict=False)))
+        line = json_text(dict(zip(_names(like, len(cells)), cells, strict=False)))
         yield ("[\n" if not number else ",\n") + line if is_array else line + "\n"
     yield ("[]\n" if number < 0 else "\n]\n") * is_array
 
 
 def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else _json(value).strip('"')
+    return value if isinstance(value, str) else "" if value is None else json_text(value).strip('"')
 
 
 def _write_delimited(text: IO[str], like: Table, rows: Iterable[Cells], suffix: str) -> None:
     if like.separator == " " and suffix not in (".csv", ".tsv"):
-        text.writelines("".join(f"{PREFIX}{label} " for label in labels) + f"{body}\n" for body, labels in rows)
+        text.writelines(fasttext_line(body, labels) + "\n" for body, labels in rows)
         return
     separator = "\t" if suffix == ".tsv" else "," if like.separator in (None, " ") else like.separator or ","
     writer = csv.writer(text, delimiter=separator)
@@ -90,7 +72,7 @@ def _write_delimited(text: IO[str], like: Table, rows: Iterable[Cells], suffix: 
 
 
 def _native(value: Any) -> Any:
-    return json.loads(_json(value)) if isinstance(value, Number | list | dict) else value
+    return json.loads(json_text(value)) if isinstance(value, Number | list | dict) else value
 
 
 def _write_arrow(stream: IO[bytes], like: Table, rows: list[Cells], is_parquet: bool) -> None:
@@ -107,25 +89,3 @@ def _write_arrow(stream: IO[bytes], like: Table, rows: list[Cells], is_parquet: 
                 [None if cell is None else _as_text(cell).encode(errors="replace") for cell in cells], pa.string()
             )
     (parquet.write_table if is_parquet else feather.write_feather)(pa.table(columns), stream)
-
-
-def _write_workbook(stream: IO[bytes], like: Table, rows: Iterable[Cells]) -> None:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
-    book = openpyxl.Workbook(write_only=True)
-    sheet, rows = book.create_sheet(), list(rows)
-    if any(len(_as_text(value)) > 32_767 for cells in rows for value in cells):
-        raise XnlpError("a text is too long for a cell of Excel; write a .csv file instead")
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, Number) and str(number := _native(value)) == value and len(value) < 16:
-            return number
-        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda match: f"_x{ord(match[0]):04X}_", _as_text(value)))
-        made.data_type = "s"  # or a text that starts with = would become a formula
-        return made
-
-    for cells in [like.headings, *rows] if like.headings else rows:
-        sheet.append(list(map(cell, cells)))
-    book.save(stream)

@@ -3,14 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Literal, NamedTuple
+from pathlib import Path
+from typing import IO, Literal, NamedTuple
 
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.limits import LONGEST_TEXT
 from xnlp_tui.data.formats.grid import known_header, table_of_grid, width
-from xnlp_tui.data.table import SAMPLE, Record, Table
+from xnlp_tui.data.table import SAMPLE, Edit, Record, Table
 from xnlp_tui.data.text_file import TextFile, too_long
 
 _SEPARATORS = "\t;,|"  # of two that fit equally, the one that is rarer in text
@@ -40,7 +41,34 @@ def read_delimited(file: TextFile, named: Collection[str]) -> Table:
     dialect = _find_dialect(list(islice(_without_hint(file.lines()), SAMPLE)), next(file.lines(), ""), source, named)
     dialect = dialect._replace(quoted=not _has_stray_quotes(file, dialect))
     table = table_of_grid(_parse(_without_hint(file.lines()), dialect, source), source, named)
-    return table._replace(separator=dialect.separator)
+
+    def copy(edits: Sequence[Edit], _: Path, stream: IO[bytes]) -> None:
+        file.rewrite(stream, lambda lines: _edited(list(lines), edits, dialect, source))
+
+    return table._replace(separator=dialect.separator, copy=copy)
+
+
+def _edited(lines: list[str], edits: Sequence[Edit], dialect: _Dialect, source: str) -> list[str]:
+    for edit in reversed(edits):
+        start = edit.line - 1
+        cells = next(_parse((lines[at] for at in range(start, len(lines))), dialect, source)).cells
+        end = start + 1 + sum(len(re.findall(r"\r\n?|\n", cell)) for cell in cells)
+        lines[start:end] = [] if edit.cells is None else [_with_cells("".join(lines[start:end]), edit.cells, dialect)]
+    return lines
+
+
+def _with_cells(record: str, cells: Mapping[int, str], dialect: _Dialect) -> str:
+    """The other fields keep their quotes and spaces."""
+    body, separator = record.rstrip("\r\n"), re.escape(dialect.separator)
+    in_quotes = f'{" *" * dialect.spaced}"(?:[^"]|"")*"|' * dialect.quoted
+    fields = re.findall(f"({in_quotes}[^{separator}]*){separator}", body + dialect.separator)
+    for column, cell in cells.items():
+        fields += [""] * (column + 1 - len(fields))
+        old = fields[column].lstrip(" ")
+        needs_quotes = old.startswith('"') or any(each in cell for each in f'{dialect.separator}"\r\n')
+        written = '"' + cell.replace('"', '""') + '"' if needs_quotes and dialect.quoted else cell
+        fields[column] = fields[column].removesuffix(old) * dialect.spaced + written
+    return dialect.separator.join(fields) + record[len(body) :]
 
 
 def _without_hint(lines: Iterator[str]) -> Iterator[str]:

@@ -1,21 +1,26 @@
-"""Excel's `.xlsx`. A formula gives its last computed value."""
+"""Excel's `.xlsx`. A formula gives its last computed value, and an error such as #N/A is an empty cell."""
 
+import io
+import json
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import openpyxl
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.utils.escape import unescape
 
 from xnlp_tui.core.errors import XnlpError, listing, quoted
 from xnlp_tui.core.files import DAMAGED
 from xnlp_tui.core.limits import check_expansion
 from xnlp_tui.data.formats.grid import known_header, table_of_grid, width
-from xnlp_tui.data.table import Record, Table, typed_cell
+from xnlp_tui.data.table import Edit, Number, Record, Table, typed_cell
 
 _OPENING = 30  # rows, by which a sheet is judged
 
@@ -41,21 +46,64 @@ def read_workbook(path: Path, named: Collection[str]) -> Iterator[Table]:
         table = table_of_grid(_grid(book[tables[0]], path) if tables else iter(()), str(path), named)
         if len(filled) > 1:
             table.notes.insert(0, f"{path}: reading the sheet {quoted(tables[0])}")
-        yield table._replace(unit="row")
+        yield table._replace(unit="row", copy=partial(_copy, path, tables[0]) if tables else None)
 
 
 def _grid(sheet: Any, path: Path) -> Iterator[Record]:
     sheet.reset_dimensions()  # some programs state them wrongly
     with _refusing(path):
-        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-            yield Record(number, list(map(_cell, row)))
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            yield Record(number, ["" if cell.data_type == "e" else _cell(cell.value) for cell in row])
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()  # as Excel shows it, and writes it in CSV
+    if isinstance(value, datetime):
+        return value.isoformat().removesuffix("T00:00:00")
     cell = unescape(value) if isinstance(value, str) else typed_cell(value)
     return cell if isinstance(cell, str) else "" if cell is None else str(cell)
+
+
+def write_workbook(stream: IO[bytes], rows: Iterable[Sequence[str]]) -> None:
+    book = openpyxl.Workbook()
+    for line, cells in enumerate(rows, 1):
+        for column, value in enumerate(cells, 1):
+            _put(book.active.cell(line, column), value, is_number=isinstance(value, Number))
+    _save(book, stream)
+
+
+def _copy(path: Path, title: str, edits: Sequence[Edit], _: Path, stream: IO[bytes]) -> None:
+    """A formula becomes its value, since nothing here could compute it again."""
+    with warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(path, data_only=True)
+    sheet = book[title]
+    for edit in reversed(edits):
+        if edit.cells is None:
+            sheet.delete_rows(edit.line)
+        for column, value in (edit.cells or {}).items():
+            cell = sheet.cell(edit.line, column + 1)
+            if cell.data_type == "b" and value in ("TRUE", "FALSE"):
+                cell.value = value == "TRUE"
+            else:
+                _put(cell, value, is_number=cell.data_type == "n")
+    _save(book, stream)
+
+
+def _put(cell: Any, value: str, is_number: bool) -> None:
+    if len(value) > 32_767:
+        raise XnlpError("a text is too long for a cell of Excel; write a .csv file instead")
+    if is_number and Number.PATTERN.fullmatch(value) and str(json.loads(value)) == value and len(value) < 16:
+        cell.value = json.loads(value)
+    else:
+        cell.value = ILLEGAL_CHARACTERS_RE.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
+        cell.data_type = "s"  # or a text that starts with = would become a formula
+
+
+def _save(book: Any, stream: IO[bytes]) -> None:
+    """Through memory, since an archive that met a full disk would meet it again as it is collected."""
+    book.save(whole := io.BytesIO())
+    stream.write(whole.getbuffer())
 
 
 @contextmanager

@@ -1,24 +1,47 @@
 """fastText's lines: `__label__name` beside the text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
 
-from xnlp_tui.data.table import Record, Table
+from xnlp_tui.core.errors import XnlpError, listing
+from xnlp_tui.data.table import Edit, Record, Table
+from xnlp_tui.data.text_file import TextFile, edited_lines
 
-PREFIX = "__label__"
-_LABEL = re.compile(rf"(?<!\S){PREFIX}(\S+)")
+_PREFIX = "__label__"
+_LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+)")
+_LABELLED = re.compile(rf"^{_PREFIX}[^\s,;]+(\s|$)| {_PREFIX}[^\s,;]+$")
 
 
 def is_fasttext(opening: str) -> bool:
-    """In a table whose labels merely have the prefix, a separator is stuck to them."""
-    line = opening.lstrip().partition("\n")[0].rstrip()
-    return bool(re.search(rf"^{PREFIX}[^\s,;]+(\s|$)| {PREFIX}[^\s,;]+$", line))
+    """In a table whose labels merely have the prefix, a separator is stuck to them, or a header stands above them."""
+    lines = [line.rstrip() for line in opening.lstrip().split("\n", 20)[:20] if line.strip()]
+    labelled = [bool(_LABELLED.search(line)) for line in lines]
+    return any(labelled[:1]) or (4 * sum(labelled) > len(lines) and not any("\t" in line for line in lines[:1]))
 
 
-def read_fasttext(lines: Iterator[str]) -> Table:
+def read_fasttext(file: TextFile) -> Table:
     rows = (
         Record(number, [_LABEL.sub("", line).strip(), _LABEL.findall(line)])
-        for number, line in enumerate(lines, 1)
+        for number, line in enumerate(file.lines(), 1)
         if line.strip()
     )
-    return Table(["text", "label"], rows, [], separator=" ")
+
+    def copy(edits: Sequence[Edit], _: Path, stream: IO[bytes]) -> None:
+        file.rewrite(stream, lambda lines: edited_lines(lines, edits, _relabelled))
+
+    return Table(["text", "label"], rows, [], separator=" ", copy=copy)
+
+
+def fasttext_line(text: str, labels: Sequence[str]) -> str:
+    if spaced := [label for label in labels if len(label.split()) > 1]:
+        raise XnlpError(f"fastText's labels cannot hold spaces, as {listing(spaced)} does; write a .csv file instead")
+    return "".join(f"{_PREFIX}{label} " for label in labels) + text
+
+
+def _relabelled(line: str, cells: Mapping[int, Any]) -> str:
+    body = line.rstrip("\r\n")
+    text, labels = _LABEL.sub("", body).strip(), fasttext_line("", cells[1]).strip()
+    parts = (text, labels) if _LABEL.search(body) and not _LABEL.match(body) else (labels, text)
+    return " ".join(filter(None, parts)) + line[len(body) :]

@@ -2,20 +2,52 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import IO, Any
 
 from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.files import content_suffix
 from xnlp_tui.core.limits import DEEPEST_JSON
-from xnlp_tui.data.table import Number, Record, Table
-from xnlp_tui.data.text_file import LONGEST_LINE, too_long
+from xnlp_tui.data.formats.annotations import export_of
+from xnlp_tui.data.headings import USUAL, plain
+from xnlp_tui.data.notation import json_text
+from xnlp_tui.data.table import Edit, Number, Record, Table
+from xnlp_tui.data.text_file import LONGEST_LINE, TextFile, edited_lines, too_long
 
 # pandas writes a missing value as NaN.
 _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False)
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
+_PUNCTUATION = re.compile(r"[\s,:]*")
 _CHUNK = 1 << 16
 
 Values = Iterator[tuple[int, dict[str, Any]]]  # each with its line
+
+
+def read_json(file: TextFile, named: Collection[str], is_array: bool) -> Table:
+    source = str(file.path)
+
+    def values() -> Values:
+        if not is_array:
+            yield from values_of_lines(file.lines(), source)
+            return
+        with file.open() as text:
+            yield from values_of_array(text, source)
+
+    if not is_array and (wrapped := _records_of_object(file)) is not None:
+        return table_of_json(enumerate(wrapped), source)._replace(unit="row")
+    export = export_of(lambda: (value for _, value in values()), source, named)
+    table = table_of_json(((line, export.row(value)) for line, value in values()), source)
+
+    def relabelled(written: str, cells: Mapping[int, Any]) -> str:
+        changed = {table.headings[column]: cell for column, cell in cells.items()}
+        return _with_members(written, export.changes(_DECODER.decode(written), changed))
+
+    def copy(edits: Sequence[Edit], _: Path, stream: IO[bytes]) -> None:
+        edit = _edited_array if is_array else edited_lines
+        file.rewrite(stream, lambda lines: edit(lines, edits, relabelled))
+
+    return table._replace(notes=export.notes, copy=copy)
 
 
 def table_of_json(values: Values, source: str) -> Table:
@@ -70,6 +102,66 @@ def values_of_array(text: IO[str], source: str) -> Values:
         else:
             yield line, _as_record(value, buffer[start:end], source, line)
             start, line = end, line + buffer.count("\n", start, end)
+
+
+def _records_of_object(file: TextFile) -> list[dict[str, Any]] | None:
+    """A `.json` file that is one object around a table: pandas' columns or split, or one list of records."""
+    if content_suffix(file.path) != ".json":
+        return None
+    with file.open() as text:
+        first = text.readline(LONGEST_LINE).removeprefix("\ufeff")
+        if first.rstrip().endswith("}") and text.read(_CHUNK).strip():  # JSON Lines
+            return None
+        try:
+            whole = _DECODER.decode(first + text.read(LONGEST_LINE))
+        except (json.JSONDecodeError, RecursionError):
+            return None
+    if not isinstance(whole, dict) or not whole or _is_too_deep(whole):
+        return None
+    whole = whole.get("rasa_nlu_data", whole)
+    parts = list(whole.values())
+    if isinstance(whole.get("columns"), list) and all(isinstance(row, list) for row in whole.get("data", [None])):
+        return [dict(zip(map(str, whole["columns"]), row, strict=False)) for row in whole["data"]]
+    if all(isinstance(part, dict) and all(map(str.isdigit, part)) for part in parts):
+        return [{heading: cells.get(index) for heading, cells in whole.items()} for index in parts[0]]
+    lists = [part for part in parts if isinstance(part, list) and part and all(type(each) is dict for each in part)]
+    if lists and not any(plain(key) in USUAL["text"] for key in whole if key != "description"):
+        return whole.get("common_examples") or (lists[0] if len(lists) == 1 else None)
+    return None
+
+
+def _members(written: str) -> Iterator[tuple[int, int]]:
+    """Where each item of an array lies, or each key and each value of an object."""
+    start = len(written) - len(written.lstrip()) + 1
+    while (gap := _PUNCTUATION.match(written, start)) and written[gap.end()] not in "]}":
+        _, start = _DECODER.raw_decode(written, gap.end())
+        yield gap.end(), start
+
+
+def _with_members(written: str, changes: Mapping[str, Any]) -> str:
+    """The object as it was written, but for the values of some keys."""
+    spans = list(_members(written))
+    places = {_DECODER.decode(written[slice(*key)]): value for key, value in zip(spans[::2], spans[1::2], strict=True)}
+    end = spans[-1][1] if spans else written.index("}")
+    for key in sorted(changes, key=lambda key: places.get(key, (end, end)), reverse=True):
+        start, stop = places.get(key, (end, end))
+        opening = "" if key in places else f", {json_text(key)}: "
+        written = written[:start] + opening + json_text(changes[key], written.isascii()) + written[stop:]
+    return written
+
+
+def _edited_array(
+    lines: Iterator[str], edits: Sequence[Edit], edit: Callable[[str, Mapping[int, Any]], str]
+) -> Iterator[str]:
+    whole, by_row = "".join(lines), {each.row: each.cells for each in edits}
+    spans, is_first = list(_members(whole)), True
+    yield whole[: spans[0][0]]
+    for row, (start, stop) in enumerate(spans):
+        if (cells := by_row.get(row, {})) is not None:
+            yield "" if is_first else whole[spans[row - 1][1] : start]
+            yield edit(whole[start:stop], cells) if cells else whole[start:stop]
+            is_first = False
+    yield whole[spans[-1][1] :]
 
 
 def _as_record(value: Any, written: str, source: str, line: int) -> dict[str, Any]:

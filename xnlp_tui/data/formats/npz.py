@@ -10,18 +10,22 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
+from numpy.typing import NDArray
 
-from xnlp_kernels.arrays import Float32
+from xnlp_kernels.arrays import Float32, Float64
 from xnlp_store.format import Strings
 from xnlp_tui.core.errors import XnlpError, listing
 from xnlp_tui.core.events import progress
 from xnlp_tui.core.files import DAMAGED
-from xnlp_tui.core.labels import Labels, label_text, natural_order
+from xnlp_tui.core.labels import Labels, LabelSets, label_text, natural_order
 from xnlp_tui.core.limits import LONGEST_TEXT, check_expansion
 from xnlp_tui.core.rows import Probabilities, Rows, no_labels
 from xnlp_tui.core.spool import BLOCK_BYTES, room_for
+from xnlp_tui.data.notation import confidence
 from xnlp_tui.data.text_file import too_long
 from xnlp_tui.search.checks import check_shape, refuse_non_finite
+
+_ARRAYS = {"text": "texts", "label": "labels", "predicted": "predicted", "id": "ids", "confidence": "confidence"}
 
 
 def read_npz(path: Path) -> Rows:
@@ -54,6 +58,8 @@ class _Archive:
             self._strings("ids", count, lambda value: json.dumps(value if type(value) is int else label_text(value))),
             vectors,
             self._probabilities(count),
+            self._confidence(count),
+            headings={role: name for role, name in _ARRAYS.items() if name in self._members},
         )
 
     @contextmanager
@@ -97,10 +103,7 @@ class _Archive:
         """In blocks, since NumPy pads every text to the length of the longest."""
         with self._open(name, count, counted_by) as (stream, shape, _, dtype):
             if math.prod(shape) != count:
-                raise XnlpError(
-                    f"{self._source}: {name!r} has the shape {shape}, not one value a row; "
-                    "multi-label data is not supported, and one-hot labels need argmax(axis=1)"
-                )
+                raise XnlpError(f"{self._source}: {name!r} has the shape {shape}; give it one value for each row")
             if dtype.itemsize > LONGEST_TEXT * (4 if dtype.kind == "U" else 1):
                 raise too_long(f"{self._source}: a value of {name!r}")
             step = max(1, BLOCK_BYTES // max(1, dtype.itemsize))
@@ -111,7 +114,21 @@ class _Archive:
                 )
 
     def _labels(self, name: str, count: int) -> Labels:
-        return Labels.of(map(label_text, self._column(name, count))) if name in self._members else no_labels(count)
+        """One for each row, or a column of 0 and 1 for each class."""
+        if name not in self._members:
+            return no_labels(count)
+        with self._open(name, count) as (_, shape, _, _):
+            if math.prod(shape) == count:
+                return Labels.of(map(label_text, self._column(name, count)))
+        marks, classes = self._by_class(name, count)
+        if not np.isin(marks, (0, 1)).all():
+            raise XnlpError(f"{self._source}: {name!r} has a column for each class, so it must hold only 0 and 1")
+        return LabelSets.of_matrix(np.ascontiguousarray(marks == 1), classes)
+
+    def _confidence(self, count: int) -> Float64 | None:
+        if "confidence" not in self._members:
+            return None
+        return np.array(list(map(confidence, self._column("confidence", count))), np.float64)
 
     def _strings(self, name: str, count: int, spell: Callable[[Any], str]) -> Strings | None:
         return Strings.of(map(spell, self._column(name, count))) if name in self._members else None
@@ -119,16 +136,20 @@ class _Archive:
     def _probabilities(self, count: int) -> Probabilities | None:
         if "probabilities" not in self._members:
             return None
-        with self._open("probabilities", count) as (stream, shape, fortran, dtype):
+        values, classes = self._by_class("probabilities", count)
+        order = sorted(range(len(classes)), key=lambda column: natural_order(classes[column]))
+        return Probabilities([classes[column] for column in order], values[:, order].astype(np.float64))
+
+    def _by_class(self, name: str, count: int) -> tuple[NDArray[Any], list[str]]:
+        with self._open(name, count) as (stream, shape, fortran, dtype):
             values = np.frombuffer(stream.read(), dtype).reshape(shape, order="F" if fortran else "C")
         if values.ndim != 2 or values.dtype.kind not in "fiub":
-            raise XnlpError(f"{self._source}: 'probabilities' must be numbers of the shape (rows, classes)")
+            raise XnlpError(f"{self._source}: {name!r} must be numbers of the shape (rows, classes)")
         if "classes" not in self._members:
-            raise XnlpError(f"{self._source} has 'probabilities' but no 'classes' to name its columns; add that array")
+            raise XnlpError(f"{self._source} has {name!r} but no 'classes' to name its columns; add that array")
         classes = [
-            label_text(label).strip() for label in self._column("classes", values.shape[1], "columns of probabilities")
+            label_text(label).strip() for label in self._column("classes", values.shape[1], f"columns of {name}")
         ]
         if len(set(classes) - {""}) < len(classes):
             raise XnlpError(f"{self._source}: 'classes' must name each column once, not {listing(classes)}")
-        order = sorted(range(len(classes)), key=lambda column: natural_order(classes[column]))
-        return Probabilities([classes[column] for column in order], values[:, order].astype(np.float64))
+        return values, classes
