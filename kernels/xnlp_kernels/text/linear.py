@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float32, Int64
 from xnlp_kernels.jit import inline, kernel
-from xnlp_kernels.simd import F32, I64, native, splat, vector_at
+from xnlp_kernels.simd import F32, I64, fetch, native, splat, vector_at
 from xnlp_kernels.text.ngrams import Int32
 
 LANES = 16
@@ -119,16 +119,21 @@ def descend(
     curvature: np.float32,  # at least any row's squared length, plus 1 for the intercept, plus the ridge
     duals: Float32,  # like `signs`; updated
     panel: Float32,  # (terms + 1, LANES), with the intercepts last; updated
-    violations: Float32,  # out: each visited row's largest; negative by its least slack, where no lane needs the row
     line: Float32,  # scratch
-) -> None:
-    """One pass of dual coordinate descent for 16 SVMs with squared hinge loss (Hsieh et al. 2008, algorithm 1)."""
-    last = len(panel) - 1
+) -> np.float32:
+    """One pass of dual coordinate descent for 16 SVMs with squared hinge loss (Hsieh et al. 2008, algorithm 1).
+
+    Returns the largest projected gradient that it met.
+    """
+    last, largest = len(panel) - 1, np.float32(0)
     for visit in range(len(order)):
         place = order[visit]
         start, stop = starts[rows[place]], starts[rows[place] + 1]
+        coming = rows[order[min(visit + 1, len(order) - 1)]]
+        fetch(columns[starts[coming] : starts[coming + 1]])
+        fetch(values[starts[coming] : starts[coming + 1]])
         _gather(columns, values, start, stop, panel, panel.shape[1], np.int64(0), line, np.int64(0))
-        worst = np.float32(-np.inf)
+        worst = np.float32(0)
         for lane in range(LANES):
             sign, dual = np.float32(signs[place, lane]), duals[place, lane]
             gradient = sign * (line[lane] + panel[last, lane]) - np.float32(1) + ridge * dual if sign else np.float32(1)
@@ -136,6 +141,7 @@ def descend(
             duals[place, lane] = max(dual - gradient / curvature, np.float32(0))
             line[lane] = sign * (duals[place, lane] - dual)
             panel[last, lane] += line[lane]
-        violations[place] = worst
+        largest = max(largest, worst)
         if worst > 0:
             _scatter(columns, values, start, stop, panel, line)
+    return largest

@@ -24,12 +24,12 @@ _SEPARATOR = re.compile(r"[^\w\x00-\x7f]")
 Tally = tuple[Fingerprints, Int64]
 
 
-def blocks_of(texts: Sequence[str]) -> list[slice]:
+def blocks_of(texts: Sequence[str], most: int = _TEXTS_AT_ONCE) -> list[slice]:
     """Runs of texts whose n-grams stay in the cache."""
     blocks, start, size = [], 0, 0
     for stop, length in enumerate(map(len, texts), 1):
         size += length + _PER_BYTE * min(length, OPENING)
-        if size >= _NGRAMS_AT_ONCE or stop - start == _TEXTS_AT_ONCE or stop == len(texts):
+        if size >= _NGRAMS_AT_ONCE or stop - start == most or stop == len(texts):
             blocks.append(slice(start, stop))
             start, size = stop, 0
     return blocks

@@ -1,7 +1,8 @@
 """The default model. It needs no download, no torch and no word boundaries.
 
 A vector is a linear SVM's centred class scores, which put a text near its class, joined to an SVD of its TF-IDF, which
-puts it near texts that read alike. The kernels are imported late: loading a model and weighing words need none.
+puts it near texts that read alike. Among many classes, a random projection of the highest scores stands for them all.
+The kernels are imported late: loading a model and weighing words need none.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -15,26 +16,29 @@ from numpy.typing import NDArray
 from xnlp_kernels.arrays import Float32, Float64, Int64
 from xnlp_tui.core.events import progress
 from xnlp_tui.core.labels import LabelSets
+from xnlp_tui.models.ngram.classifier import Classifier, highest
 from xnlp_tui.models.ngram.sparse import Sparse
 from xnlp_tui.models.ngram.terms import Vocabulary
 from xnlp_tui.models.protocol import Contrast, Encoded, Examples, Fitted, Weights, Words
+from xnlp_tui.search.threads import run_all
 
 _TOPIC_WEIGHT = 0.3
-_ROWS_AT_ONCE = 512
+_HIGHEST, _CODE_WIDTH = 32, 256
 
 
 @dataclass(frozen=True)
 class NgramModel:
     vocabulary: Vocabulary
-    coefficients: Float32  # (terms, classes)
-    intercepts: Float32
+    classifier: Classifier
     topics: NDArray[np.floating]  # (the first terms, 128); each value fits float16
     scale: float  # one for all rows: scaling each to unit length would erase its margin
+    codes: NDArray[np.int8] | None  # (classes, 256): among many classes, a random direction for each
+    is_multi_label: bool
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         from xnlp_tui.models.ngram.features import blocks_of, tfidf
 
-        blocks = blocks_of(texts)
+        blocks = blocks_of(texts, self.classifier.rows_at_once)
         if len(blocks) <= 1:
             return self._project(tfidf(texts, self.vocabulary))
         return self._in_blocks(lambda rows: tfidf(texts[rows], self.vocabulary), blocks)
@@ -46,7 +50,7 @@ class NgramModel:
         def of_class(column: int | None, terms: Int64) -> Float64:
             if column is None or contrast.predicted is None:
                 return np.zeros(len(terms))
-            return self.coefficients[terms, column].astype(np.float64)
+            return self.classifier.of_class(column, terms)
 
         return weighed_words(
             text, self.vocabulary, lambda terms: of_class(contrast.predicted, terms) - of_class(contrast.rival, terms)
@@ -56,25 +60,33 @@ class NgramModel:
         return {
             "fingerprints": self.vocabulary.fingerprints,
             "idf": self.vocabulary.idf,
-            "coefficients": self.coefficients,
-            "intercepts": self.intercepts,
+            **self.classifier.weights(),
             "topics": self.topics.astype(np.float16),
             "scale": np.array([self.scale]),
+            **({} if self.codes is None else {"codes": self.codes}),
+            **({"multi_label": np.ones(1, np.uint8)} if self.is_multi_label else {}),
         }
 
     @cached_property
     def _topics(self) -> Float32:
         return self.topics.astype(np.float32, copy=False)
 
+    @cached_property
+    def _codes(self) -> Float32:
+        return np.asarray(self.codes, np.float32)
+
     def _project(self, matrix: Sparse) -> Encoded:
-        scores = matrix @ self.coefficients + self.intercepts
-        centred = scores - scores.mean(axis=1, keepdims=True)
+        scores, classes = self.classifier.scores(matrix), None
+        if self.codes is None:
+            place = scores - scores.mean(axis=1, keepdims=True)
+        else:
+            best, classes = highest(scores, _HIGHEST)
+            place = Sparse.of_lines(classes, best - best.min(axis=1, keepdims=True), len(self.codes)) @ self._codes
+            scores, classes = (scores, None) if self.is_multi_label else (best, classes)
         topics = _TOPIC_WEIGHT * unit_length(matrix @ self._topics)
-        return Encoded(np.concatenate([centred / np.float32(self.scale), topics], axis=1), scores)
+        return Encoded(np.concatenate([place / np.float32(self.scale), topics], axis=1), scores, classes)
 
     def _in_blocks(self, matrix_of: Callable[[slice], Sparse], blocks: Sequence[slice]) -> Encoded:
-        from xnlp_tui.search.threads import run_all
-
         count, shapes = blocks[-1].stop, self._project(matrix_of(slice(0, 0)))
         wholes = [np.empty((count, part.shape[1]), part.dtype) for part in shapes if part is not None]
 
@@ -90,23 +102,26 @@ class NgramModel:
 
 def load(weights: Mapping[str, Any]) -> NgramModel:
     vocabulary, scale = Vocabulary.stored(weights), float(weights["scale"][0])
-    return NgramModel(vocabulary, weights["coefficients"], weights["intercepts"], weights["topics"], scale)
+    classifier, codes = Classifier.stored(weights), weights.get("codes")
+    return NgramModel(vocabulary, classifier, weights["topics"], scale, codes, "multi_label" in weights)
 
 
 def fit(examples: Examples, seed: int) -> Fitted:
-    from xnlp_tui.models.ngram.svm import fit_classifier
+    from xnlp_tui.models.ngram.svm import FEW_CLASSES, fit_classifier
     from xnlp_tui.models.ngram.topics import fit_topics
-    from xnlp_tui.search.threads import slices
 
     labels, classes = examples.labels, len(examples.labels.classes)
     targets = labels.matrix(labels.classes) if isinstance(labels, LabelSets) else labels.codes
     vocabulary, matrix = counted_ngrams(examples.texts)
     topics = fit_topics(matrix, seed)
-    model = NgramModel(vocabulary, *fit_classifier(matrix, targets, classes, seed), topics, scale=1.0)
-    references = model._in_blocks(matrix.__getitem__, slices(len(matrix), _ROWS_AT_ONCE))
-    centred = references.vectors[:, : -topics.shape[1]]
-    scale = float(np.sqrt(np.einsum("ij,ij->i", centred, centred)).mean()) or 1.0
-    centred /= np.float32(scale)
+    classifier, codes = fit_classifier(matrix, np.arange(len(matrix)), targets, classes, seed), None
+    if classes > FEW_CLASSES:
+        codes = 2 * np.random.default_rng(seed).integers(2, size=(classes, _CODE_WIDTH), dtype=np.int8) - np.int8(1)
+    model = NgramModel(vocabulary, classifier, topics, 1.0, codes, targets.ndim == 2)
+    references = model._in_blocks(matrix.__getitem__, classifier.blocks(len(matrix)))
+    places = references.vectors[:, : -topics.shape[1]]
+    scale = float(np.sqrt(np.einsum("ij,ij->i", places, places)).mean()) or 1.0
+    places /= np.float32(scale)
     return Fitted(replace(model, scale=scale), references, [])
 
 

@@ -24,12 +24,33 @@ class Sparse:
         columns, values = zip(*((block.columns, block.values) for block in blocks), strict=True)
         return Sparse(starts, np.concatenate(columns), np.concatenate(values), blocks[0].width)
 
+    @staticmethod
+    def of_lines(columns: Int64, values: Float32, width: int) -> "Sparse":
+        """From two arrays of one shape, with a line for each row."""
+        return Sparse(
+            np.arange(len(values) + 1) * values.shape[1], columns.astype(np.int32).ravel(), values.ravel(), width
+        )
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     def __getitem__(self, rows: slice) -> "Sparse":
         """A view, which shares all the columns and values."""
         return Sparse(self.starts[rows.start : rows.stop + 1], self.columns, self.values, self.width)
+
+    def take(self, rows: Int64) -> "Sparse":
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        starts = np.append(0, np.cumsum(lengths))
+        places = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        return Sparse(starts, self.columns[places], self.values[places], self.width)
+
+    def transposed(self) -> "Sparse":
+        from scipy.sparse import csr_matrix
+
+        turned = csr_matrix((self.values, self.columns, self.starts), (len(self), self.width)).tocsc()
+        return Sparse(
+            turned.indptr.astype(np.int64), turned.indices.astype(np.int32, copy=False), turned.data, len(self)
+        )
 
     @property
     def arrays(self) -> tuple[Int64, NDArray[np.int32], Float32]:
