@@ -120,3 +120,15 @@ def test_decisions_never_reach_the_original_another_run_or_a_changed_file(xnlp, 
     assert "not the train file as the run read it" in xnlp.refusal("audit", text_run, "--apply", made, "-o", "copy.csv")
     Path("moved.csv").write_bytes(before)
     assert "1 dropped" in xnlp("audit", text_run, "moved.csv", "--apply", made, "-o", "copy.csv").err
+
+
+def test_a_misspelt_class_gets_a_note_that_names_the_nearest(xnlp):
+    run = xnlp_tui.import_vectors(write_npz(Path("a.npz"), blobs()[0], ["billing", "delivery", "tools"] * 20))
+    made = decisions_for(run, (0, "relabel", "Delivry"), (1, "relabel", "tools"))
+    note = "1 class that the run lacks: 'Delivry' (the nearest is 'delivery')"
+    assert note in xnlp("audit", run.path, "--apply", made, "-o", "copy.npz").err
+    assert note in xnlp("audit", run.path, "--decisions", made).err
+    assert (
+        "lacks"
+        not in xnlp("audit", run.path, "--apply", decisions_for(run, (1, "relabel", "tools")), "-o", "b.npz").err
+    )

@@ -89,14 +89,14 @@ def _notes(task: Task, stated: int) -> Iterator[str]:
 
 def _by_ngrams(texts: Sequence[str], task: Task, folds: Int64, spaces: list[Float32]) -> TopScores:
     """Scores out of fold. Where there are no spaces, it adds the texts' topics as one."""
-    from xnlp_tui.models.ngram.folds import scores_out_of_fold, topic_vectors
-    from xnlp_tui.models.ngram.model import counted_ngrams
+    from xnlp_tui.models.ngram.features import counted_ngrams
+    from xnlp_tui.models.ngram.folds import held_out_scores, topic_vectors
 
     matrix = counted_ngrams(texts)[1]
     if not spaces:
         spaces.append(topic_vectors(matrix))
-    scores = scores_out_of_fold(matrix, task.targets(), len(task.labels.classes), folds)
-    return TopScores([(np.arange(len(scores)), scores)], task)
+    fitted = np.where(task.labels.present, folds, -1)
+    return TopScores(held_out_scores(matrix, task.targets(), len(task.labels.classes), fitted), task)
 
 
 def _stated(pool: Pool, distinct: Distinct, task: Task) -> Iterator[tuple[Int64, Float32]]:

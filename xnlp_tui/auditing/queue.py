@@ -82,11 +82,11 @@ class Queue:
         return Queue(audit, self.kind, places, is_random)
 
     def holding(self, wanted: str) -> Int64:
-        """The turns whose text, label or suggestion holds that, in any letter case."""
+        """The turns whose text, label or suggestion holds that, in any letter case. No random row is among them."""
         pool, folded, turns = self.audit.pool, wanted.casefold(), []
         with progress("Finding", len(self)) as advance:
-            for turn, place in enumerate(self.places.tolist()):
-                row = pool.row(place)
+            for turn in np.flatnonzero(~self.is_random).tolist():
+                row = pool.row(self.places[turn])
                 suggested = [pool.labels.classes[self._found.details[turn]]] if self.kind == "label" else []
                 if folded in "\n".join([row.text or "", *classes_in(row.label), *suggested]).casefold():
                     turns.append(turn)

@@ -196,7 +196,10 @@ class ReviewPane(Pane):
                 self._queue, self._wanted = queue.rescored(self._audit), wanted
                 self._show(turns)
 
-        work.start(self, "Finding", partial(queue.holding, wanted), found)
+        if wanted:
+            work.start(self, "Finding", partial(queue.holding, wanted), found)
+        else:
+            self._list(queue.kind)
 
     def _show(self, turns: Int64) -> None:
         queue, table, self._listed = self._queue, self._table, turns
