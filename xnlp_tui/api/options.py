@@ -130,6 +130,11 @@ def say(notes: Iterable[str]) -> None:
         notice(text)
 
 
+def names_in(columns: str | Iterable[str] | None) -> list[str]:
+    """A keyword that stands for a repeated flag also takes one name."""
+    return [columns] if isinstance(columns, str) else list(columns or ())
+
+
 def given_paths(*given: object) -> list[Path]:
     paths = (each.path if isinstance(each, Run) else Path(each) for each in given if isinstance(each, Run | str | Path))
     return [path for path in paths if path.exists()]

@@ -1,37 +1,45 @@
 """`xnlp score`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from xnlp_tui.api.options import ScoreOptions, ScoringFlags, ask, say
+from xnlp_tui.api.options import ScoreOptions, ScoringFlags, ask, names_in, say
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.data.in_memory import Data
 from xnlp_tui.data.stdin import BadLine
 from xnlp_tui.evaluation.figures import Evaluation
 from xnlp_tui.evaluation.records import records
 from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.slices import sliced
+from xnlp_tui.grouping.columns import find_column, named_column, no_such_column
 from xnlp_tui.monitoring.drift import DriftWatch
 from xnlp_tui.prediction.predictions import Predictions
 from xnlp_tui.runs.manifest import YOURS
 from xnlp_tui.runs.run import Run
 
 
-def evaluate(run: Run | Data, queries: Data | None = None, **flags: Unpack[ScoringFlags]) -> Evaluation:
+def evaluate(
+    run: Run | Data, queries: Data | None = None, *, by: str | Sequence[str] = (), **flags: Unpack[ScoringFlags]
+) -> Evaluation:
     """The figures of `xnlp score`."""
     options = ask(run, queries, **flags)
-    return figures_of(options, results_of(options), flags.get("method"))
+    return figures_of(options, results_of(options, names_in(by)), flags.get("method"))
 
 
-def score_rows(run: Run | Data, queries: Data | None = None, **flags: Unpack[ScoringFlags]) -> Iterator[dict[str, Any]]:
+def score_rows(
+    run: Run | Data, queries: Data | None = None, *, keep: str | Sequence[str] = (), **flags: Unpack[ScoringFlags]
+) -> Iterator[dict[str, Any]]:
     """The rows of `xnlp score --rows --format jsonl`."""
     options = ask(run, queries, **flags)
     results = results_of(options)
-    return records_of(options, results.split.rows, results.predictions)
+    return records_of(
+        options, results.split.rows, results.predictions, kept_columns(results.split.rows, names_in(keep))
+    )
 
 
-def results_of(options: ScoreOptions) -> Results:
-    results = options.session.results(options.split, options.settings, options.policy)
+def results_of(options: ScoreOptions, by: Sequence[str] = ()) -> Results:
+    results = sliced(options.session.results(options.split, options.settings, options.policy), by)
     say(results.notes)
     if options.policy is None:
         return results
@@ -45,17 +53,25 @@ def figures_of(options: ScoreOptions, results: Results, method: str | None) -> E
     """Without a `method`, those of the view's plain method, even where a policy has another."""
     if options.policy is None or method is not None:
         return results.evaluation
-    return options.session.results(results.split, replace(options.settings, method=None), options.policy).evaluation
+    plain = options.session.results(results.split, replace(options.settings, method=None), options.policy)
+    return sliced(plain, list(dict.fromkeys(each.column for each in results.evaluation.slices))).evaluation
 
 
-def records_of(options: ScoreOptions, rows: Rows, predictions: Predictions) -> Iterator[dict[str, Any]]:
-    return records(rows, predictions, with_confidence=options.settings.method is not None or options.run.is_multi_label)
+def kept_columns(rows: Rows, keep: Sequence[str]) -> dict[str, Sequence[str]]:
+    return dict(named_column(rows, name, flag="--keep")[:2] for name in keep)
 
 
-def answer_stream(options: ScoreOptions) -> Iterator[Iterator[dict[str, Any]] | BadLine]:
+def records_of(
+    options: ScoreOptions, rows: Rows, predictions: Predictions, kept: Mapping[str, Sequence[str]]
+) -> Iterator[dict[str, Any]]:
+    return records(rows, predictions, options.settings.method is not None or options.run.is_multi_label, kept)
+
+
+def answer_stream(options: ScoreOptions, keep: Sequence[str] = ()) -> Iterator[Iterator[dict[str, Any]] | BadLine]:
     """The records of each batch of standard input as it arrives, and each line that cannot be scored."""
     session, settings, policy = options.session, options.settings, options.policy
     watch, said = DriftWatch(policy.novelties) if policy else None, set[str]()
+    headings: dict[str, str] = {}  # by the name in `keep`. The first lines settle each, so that all have the same keys.
     for rows in session.prepared.stream(options.reading):
         if isinstance(rows, BadLine):
             yield rows
@@ -63,9 +79,16 @@ def answer_stream(options: ScoreOptions) -> Iterator[Iterator[dict[str, Any]] | 
         predictions = session.predict(session.prepared.embed(rows), settings, policy)
         if predictions.source.is_yours:  # from here on, a line without an answer has a wrong one
             settings = replace(settings, view=YOURS)
-        say(text for text in predictions.notes if text not in said)
-        said.update(predictions.notes)
-        yield records_of(options, rows, predictions)
+        notes, kept = list(predictions.notes), {}
+        for name in keep:
+            column = find_column(rows, name)
+            if column is None and name not in headings:  # a later line may have it, so the stream goes on
+                notes.append(f"{no_such_column(name, rows, flag='--keep')}; it is empty until a line has it")
+            heading = headings.setdefault(name, column.heading if column else name)
+            kept[heading] = column.cells if column else ["null"] * len(rows)
+        say(text for text in notes if text not in said)
+        said.update(notes)
+        yield records_of(options, rows, predictions, kept)
         if watch:
             watch.add(predictions.novelty, predictions.answers.labels.codes + 1)
     if watch:

@@ -32,6 +32,10 @@ def output_format(*names: str) -> Callable[[Verb], Verb]:
     return click.option("--format", "form", type=choice("table", *names), default="table", help="How to print results.")
 
 
+by = click.option(
+    "--by", multiple=True, metavar="COLUMN", help="Slice the figures by a column of yours, or by `length`. Repeatable."
+)
+
 device = click.option("--device", default="cpu", metavar="NAME", help="For models and searches: cpu, cuda or cuda:N.")
 
 hardware = together(device, click.option("--scheduler", metavar="ADDRESS", help="Search on this Dask cluster."))

@@ -1,5 +1,5 @@
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,10 +18,14 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--rows", is_flag=True, help="Print every row, instead of the report.")
+@flags.by
+@click.option("--keep", multiple=True, metavar="COLUMN", help="With --rows: carry along a column of yours. Repeatable.")
 @click.option("--policy", type=flags.FILE, metavar="FILE", help="From `calibrate`: gives each row a verdict.")
 @flags.output_format("json", "jsonl", "csv")
 @flags.scoring
-def score(run: Path, queries: Path | None, rows: bool, form: str, **options: Any) -> None:
+def score(
+    run: Path, queries: Path | None, rows: bool, by: Sequence[str], keep: Sequence[str], form: str, **options: Any
+) -> None:
     """Say which predictions to trust.
 
     RUN is a run file, or a file of labelled texts or vectors to make one from. QUERIES need no labels, and `-` is JSON
@@ -31,40 +35,47 @@ def score(run: Path, queries: Path | None, rows: bool, form: str, **options: Any
     from xnlp_tui.api.options import ask
 
     flags.refuse_split_of(queries, options)
+    if by and rows:
+        raise click.UsageError("--by slices the report. To carry a column into --rows, use --keep.")
+    if keep and not rows:
+        raise click.UsageError("--keep carries a column into --rows. To slice the report, use --by.")
     flags.best_for_people(form, options)
     asked = ask(run, queries, **options)
     if rows:
-        _print_rows(asked, form)
+        _print_rows(asked, form, keep)
     else:
-        print_report(asked, form, options["method"])
+        print_report(asked, form, options["method"], by)
 
 
-def print_report(options: "ScoreOptions", form: str, method: str | None) -> "Results":
+def print_report(options: "ScoreOptions", form: str, method: str | None, by: Sequence[str] = ()) -> "Results":
     from xnlp_tui.api.score import figures_of, results_of
     from xnlp_tui.render.evaluation import report
     from xnlp_tui.render.policy import policy_figures
+    from xnlp_tui.render.slices import slice_record
 
-    results = results_of(options)
+    results = results_of(options, by)
     if form == "table":
         show(report(results, console().width))
     elif form == "csv":
-        write_csv(sys.stdout, map(asdict, figures_of(options, results, method).classes))
+        evaluation = figures_of(options, results, method)
+        write_csv(sys.stdout, map(slice_record, evaluation.slices) if by else map(asdict, evaluation.classes))
     else:
         figures = {key: value for key, value in vars(figures_of(options, results, method)).items() if key != "charts"}
         show_json(figures | ({"policy": policy_figures(results, results.policy)} if results.policy else {}), form)
     return results
 
 
-def _print_rows(options: "ScoreOptions", form: str) -> None:
-    from xnlp_tui.api.score import answer_stream, records_of, results_of
+def _print_rows(options: "ScoreOptions", form: str, keep: Sequence[str]) -> None:
+    from xnlp_tui.api.score import answer_stream, kept_columns, records_of, results_of
     from xnlp_tui.data.stdin import BadLine
     from xnlp_tui.render.predictions import prediction_columns
     from xnlp_tui.render.sheet import Printed
+    from xnlp_tui.render.slices import with_kept
 
     bad: list[BadLine] = []
 
     def streamed() -> Iterator[dict[str, Any]]:
-        for answer in answer_stream(options):
+        for answer in answer_stream(options, keep):
             if not isinstance(answer, BadLine):
                 yield from answer
             elif form == "csv":  # a table has no place for it
@@ -75,12 +86,13 @@ def _print_rows(options: "ScoreOptions", form: str) -> None:
                 yield {"row": answer.row, "error": answer.error}
             sys.stdout.flush()
 
-    if form == "table":
-        whole = results_of(options)
-        show(Printed(prediction_columns(whole), range(whole.evaluation.queries)))
-        return
-    results = None if options.is_stream else results_of(options)
-    records = records_of(options, results.split.rows, results.predictions) if results else streamed()
+    records = streamed()
+    if form == "table" or not options.is_stream:
+        kept, results = kept_columns(options.split.rows, keep), results_of(options)
+        if form == "table":
+            show(Printed(with_kept(prediction_columns(results), kept), range(results.evaluation.queries)))
+            return
+        records = records_of(options, results.split.rows, results.predictions, kept)
     write_csv(sys.stdout, map(_flat, records)) if form == "csv" else show_records(records, form)
     if bad:
         raise XnlpError(f"{counted(len(bad), 'line')} of standard input could not be scored; the first: {bad[0].error}")

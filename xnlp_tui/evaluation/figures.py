@@ -4,7 +4,7 @@ A figure that is undefined is None.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from xnlp_tui.core.frames import frame
 from xnlp_tui.models.agreement import Agreement
@@ -76,7 +76,10 @@ class Slice:
     value: str | None  # None for empty cells
     rows: int
     accuracy: float | None
-    interval: tuple[float, float] | None
+    interval: tuple[float, float] | None  # Wilson's
+    labelled: int
+    mean_trust: float
+    mark: Literal["worse", "better"] | None = None  # than the rest, by more than chance
 
 
 class CurvePoint(NamedTuple):

@@ -17,6 +17,7 @@ from xnlp_tui.render.numbers import fixed, percent, thousandths
 from xnlp_tui.render.policy import applied
 from xnlp_tui.render.predictions import prediction_columns
 from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
+from xnlp_tui.render.slices import slices_report
 from xnlp_tui.render.text import inert
 
 _LEAST_TRUSTED = 10
@@ -39,6 +40,7 @@ def report(results: Results, width: int) -> Group:
     parts: list[RenderableType] = [title(results), Text(), headline(evaluation)]
     if results.policy:
         parts.append(applied(results, results.policy))
+    parts.append(slices_report(evaluation.slices))
     if evaluation.before_reduction:
         parts += [heading("Hub reduction by CSLS"), reduction(evaluation, evaluation.before_reduction)]
     if evaluation.labelled:

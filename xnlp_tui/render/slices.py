@@ -1,0 +1,88 @@
+"""Slices of the rows, a short table for each column."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby, starmap
+from typing import Any, Protocol, TypeVar
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from xnlp_tui.core.errors import counted
+from xnlp_tui.evaluation.figures import Slice
+from xnlp_tui.grouping.columns import cell_text
+from xnlp_tui.render.numbers import DASH, fixed, percent
+from xnlp_tui.render.sheet import Column, Printed, heading, number
+from xnlp_tui.render.text import one_line
+
+_MOST_SHOWN = 12
+
+
+class _OfColumn(Protocol):
+    @property
+    def column(self) -> str: ...
+
+
+Row = TypeVar("Row", bound=_OfColumn)
+
+
+def slice_name(value: str | None) -> Text:
+    return one_line(value or "", 40)
+
+
+def mark_text(mark: str | None, ending: str = "") -> Text:
+    return Text(mark + ending, "red" if mark == "worse" else "green") if mark else Text()
+
+
+def slices_report(slices: Sequence[Slice]) -> Group:
+    """Nothing, where there are none."""
+    is_labelled = any(each.labelled for each in slices)
+    columns: list[Column[Slice]] = [Column("", lambda row: row.value, slice_name), number("Rows", lambda row: row.rows)]
+    if is_labelled:
+        columns += [
+            number("Accuracy", lambda row: row.accuracy, percent),
+            number(
+                "95% interval", lambda row: row.interval, lambda ends: " to ".join(map(percent, ends or ())) or DASH
+            ),
+        ]
+    columns.append(number("Trust", lambda row: row.mean_trust, fixed))
+    if any(each.mark for each in slices):
+        columns.append(Column("Than the rest", lambda row: row.mark, mark_text, whole=True))
+
+    def concern(each: Slice) -> tuple[bool, float]:
+        return each.mark != "worse", (each.interval or (1, 1))[1] if is_labelled else each.mean_trust
+
+    tables = slice_tables(slices, columns, concern, "the weakest")
+    if slices and is_labelled and not any(each.mark for each in slices):
+        tables.append(Text("No slice differs from the rest by more than chance.", "dim"))
+    return Group(*tables)
+
+
+def slice_record(figures: Any) -> dict[str, Any]:
+    """For a spreadsheet, in which an interval takes two cells."""
+    record: dict[str, Any] = {}
+    for key, value in vars(figures).items():
+        record |= dict(zip(("low", "high"), value or (None, None), strict=True)) if key == "interval" else {key: value}
+    return record
+
+
+def with_kept(columns: Sequence[Column[int]], kept: Mapping[str, Sequence[str]]) -> list[Column[int]]:
+    """The user's own columns, after the first."""
+
+    def column(name: str, cells: Sequence[str]) -> Column[int]:
+        return Column(one_line(name, 30).plain, lambda place: cell_text(cells[place]), lambda text: one_line(text, 40))
+
+    return [columns[0], *starmap(column, kept.items()), *columns[1:]]
+
+
+def slice_tables(
+    slices: Sequence[Row], columns: Sequence[Column[Row]], concern: Callable[[Row], tuple[bool, float]], which: str
+) -> list[RenderableType]:
+    """Of a column with many slices, those that come first by `concern`. They keep the column's own order."""
+    parts: list[RenderableType] = []
+    for name, grouped in groupby(slices, lambda each: each.column):
+        rows = list(grouped)
+        shown = sorted(sorted(range(len(rows)), key=lambda place: concern(rows[place]))[:_MOST_SHOWN])
+        note = f"{which} {len(shown)} of {counted(len(rows), 'slice')}; --format json has all"
+        parts.append(heading(f"By {one_line(name, 60).plain}", note if len(shown) < len(rows) else ""))
+        parts.append(Printed(columns, [rows[place] for place in shown]))
+    return parts
