@@ -8,7 +8,7 @@ from numba.core import cgutils
 
 from measure import seconds
 from xnlp_kernels.simd import I32, native, splat
-from xnlp_kernels.tile import SHAPE
+from xnlp_kernels.tile import BYTE_SUM, SHAPE
 from xnlp_tui.search.threads import run_all, thread_count
 
 _SUMS, _STEPS = SHAPE.rows * SHAPE.registers, 10_000_000
@@ -16,13 +16,13 @@ _SUMS, _STEPS = SHAPE.rows * SHAPE.registers, 10_000_000
 
 def _emit(builder: Any, steps: Any) -> Any:
     words = [splat(builder, builder.add(builder.trunc(steps, I32), I32(n)), SHAPE.lanes) for n in range(_SUMS)]
-    sums = [cgutils.alloca_once_value(builder, word) for word in words]
+    sums = [cgutils.alloca_once_value(builder, builder.bitcast(word, BYTE_SUM)) for word in words]
     with cgutils.for_range(builder, steps):
         for total in sums:  # each feeds on itself, so that the compiler can hoist nothing
             builder.store(SHAPE.add_bytes(builder, builder.load(total), builder.load(total), words[0]), total)
     result = ir.Constant(words[0].type, None)
     for total in sums:
-        result = builder.xor(result, builder.load(total))
+        result = builder.xor(result, builder.bitcast(builder.load(total), result.type))
     return builder.extract_element(result, builder.and_(builder.trunc(steps, I32), I32(1)))
 
 

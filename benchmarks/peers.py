@@ -1,4 +1,4 @@
-"""The bare exact searches of faiss, scikit-learn and torch, each at several settings, on vectors prepared for it."""
+"""The bare exact searches of faiss, scikit-learn (also Intel's) and torch, at several settings, on prepared vectors."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 import faiss
 import numpy as np
 import sklearn
+import sklearnex.neighbors
 import torch
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
@@ -23,6 +24,12 @@ def by_faiss(queries: Float32, references: Float32, metric: str, k: int, blocks:
 def by_sklearn(queries: Float32, references: Float32, k: int, chunk: int, some: slice) -> Int64:
     with sklearn.config_context(assume_finite=True, pairwise_dist_chunk_size=chunk):
         index = NearestNeighbors(n_neighbors=k, algorithm="brute", metric="sqeuclidean").fit(references)
+        return index.kneighbors(queries[some], return_distance=False)
+
+
+def by_intelex(queries: Float32, references: Float32, k: int, some: slice) -> Int64:
+    with sklearn.config_context(assume_finite=True):
+        index = sklearnex.neighbors.NearestNeighbors(n_neighbors=k, algorithm="brute").fit(references)
         return index.kneighbors(queries[some], return_distance=False)
 
 
@@ -62,6 +69,7 @@ def peers(queries: Float32, references: Float32, metric: str, k: int) -> dict[st
             for blocks in ((4096, 1024), (1024, 4096), (512, 1024))
         ],
         "scikit-learn": [partial(by_sklearn, *euclidean, k, chunk) for chunk in (256, 512)],
+        "intelex": [partial(by_intelex, *euclidean, k)],
         "torch": [
             partial(by_torch, queries, references, bias, k, blocks)
             for blocks in ((256, 32_768), (512, 16_384), (1024, 16_384))

@@ -1,12 +1,17 @@
-"""Our whole scoring against the bare exact searches of faiss, scikit-learn and torch.
+"""Our whole scoring against the bare exact searches of faiss, scikit-learn, scikit-learn-intelex and torch.
 
-    python benchmarks/search.py train.npz test.npz [--cases real large hard scaling] [--run RUN]
+    python benchmarks/search.py train.npz test.npz [--cases real hard large scaling] [--run RUN] [--tile avx2]
 
 Our time includes checking and packing the vectors, the vote and trust. A peer's is its search alone, at the fastest of
-several settings. Against many references, a peer that took twice the best one's time in that trial is left out. Every
-case but the run's is made from the two files.
+several settings. A peer that took twice the best one's time in that trial is left out. The others run once, and the
+fastest then takes turns with us. Every case but the run's is made from the two files.
+
+`--tile` holds us and the peers to an instruction set, and tells OpenBLAS to use all of it.
 """
 
+import os
+import sys
+import time
 from collections.abc import Iterator
 from functools import partial
 from importlib.metadata import version
@@ -25,8 +30,23 @@ from xnlp_kernels.tile import SHAPE
 from xnlp_tui import Reference, open_run
 
 _TRIED = slice(1024)  # the queries on which a peer's settings are tried
-_SINGLES, _MANY_REFERENCES = 200, 100_000
-_CONTENDERS = "xnlp", "faiss", "scikit-learn", "torch"
+_SINGLES = 100
+_CONTENDERS = "xnlp", "faiss", "scikit-learn", "intelex", "torch"
+_AVX2 = "+avx,+avx2,+fma,+bmi,+bmi2"
+_AVX512 = f"{_AVX2},+avx512f,+avx512bw,+avx512dq,+avx512vl"
+_VARIABLES = (
+    "NUMBA_CPU_NAME",
+    "NUMBA_CPU_FEATURES",
+    "OPENBLAS_CORETYPE",
+    "MKL_ENABLE_INSTRUCTIONS",
+    "ATEN_CPU_CAPABILITY",
+    "FAISS_SIMD_LEVEL",
+)
+_TILES = {
+    "avx2": ("haswell", _AVX2, "Haswell", "AVX2", "avx2", "AVX2"),
+    "avx512": ("skylake-avx512", _AVX512, "SkylakeX", "AVX512", "avx512", "AVX512"),
+    "avx512-vnni": ("cascadelake", f"{_AVX512},+avx512vnni", "SkylakeX", "AVX512_E1", "avx512", "AVX512"),
+}
 
 
 class Case(NamedTuple):
@@ -65,15 +85,20 @@ def hard(real: Case, run: str | None) -> Iterator[tuple[str, Case]]:
 def compare(case: Case, rounds: int) -> dict[str, float]:
     exact, trials = case._replace(queries=case.queries[_TRIED]).ours(), {}
 
-    def attempt(search: Search) -> None:
-        shared = (search(_TRIED)[:, :, None] == exact[:, None]).any(axis=2).mean()
+    def attempt(search: Search) -> float:
+        started, found = time.perf_counter(), search(_TRIED)
+        spent, shared = time.perf_counter() - started, (found[:, :, None] == exact[:, None]).any(axis=2).mean()
         assert shared > 0.98 or not case.has_one_answer, f"{search} finds other neighbours"
+        return spent
 
     for name, settings in peers(case.queries, case.references, case.metric, case.k).items():
-        trials[name] = min(((seconds(partial(attempt, search)), search) for search in settings), key=itemgetter(0))
-    longest = 2 * min(spent for spent, _ in trials.values()) if len(case.references) > _MANY_REFERENCES else np.inf
+        time.sleep(0.1)
+        trials[name] = min(((attempt(search), search) for search in settings), key=itemgetter(0))
+    longest = 2 * min(spent for spent, _ in trials.values())
     contenders = {name: partial(search, slice(None)) for name, (spent, search) in trials.items() if spent < longest}
-    return interleaved({"xnlp": case.ours, **contenders}, rounds)
+    once = interleaved(contenders, 1)
+    fastest = min(once, key=once.__getitem__)
+    return once | interleaved({"xnlp": case.ours, fastest: contenders[fastest]}, rounds)
 
 
 def compare_singly(case: Case, rounds: int) -> dict[str, float]:
@@ -88,7 +113,7 @@ def compare_singly(case: Case, rounds: int) -> dict[str, float]:
 
 
 def report(name: str, times: dict[str, float]) -> None:
-    ours, *theirs = times.values()
+    ours, theirs = times["xnlp"], [spent for each, spent in times.items() if each != "xnlp"]
     cells = (f"{times[each]:.3g} s |" if each in times else "– |" for each in _CONTENDERS)
     print(f"| {name} |", *cells, f"{min(theirs) / ours:.1f}× |", flush=True)
 
@@ -111,19 +136,25 @@ def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("references", help="an .npz with `vectors` and `labels`")
     parser.add_argument("queries", help="an .npz with `vectors`")
-    parser.add_argument("--cases", nargs="+", choices=["real", "large", "hard", "scaling"], default=["real"])
+    parser.add_argument("--cases", nargs="+", choices=["real", "large", "hard", "scaling"], default=["real", "hard"])
     parser.add_argument("--run", help="with the view `ngram`, for one of the hard cases")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--tile", choices=list(_TILES))
     arguments = parser.parse_args()
+    held = dict(zip(_VARIABLES, _TILES[arguments.tile], strict=True)) if arguments.tile else {}
+    if not held.items() <= os.environ.items():  # the libraries read these as they load
+        os.execve(sys.executable, sys.orig_argv, os.environ | held)
     train, test = np.load(arguments.references), np.load(arguments.queries)
     real = Case(train["vectors"].astype(np.float32), train["labels"], test["vectors"].astype(np.float32))
     print(f"{len(real.queries):,} queries, {len(real.references):,} references, {real.queries.shape[1]} dimensions")
     print(f"{machine()}, tile {SHAPE.name}")
-    print(", ".join(f"{name} {version(name)}" for name in ("faiss-cpu", "scikit-learn", "torch")))
+    print(
+        ", ".join(f"{name} {version(name)}" for name in ("faiss-cpu", "scikit-learn", "scikit-learn-intelex", "torch"))
+    )
     # An OpenBLAS that is older than the CPU falls back to slow kernels, unless OPENBLAS_CORETYPE names better ones.
     for blas in (each for each in threadpool_info() if "architecture" in each):
         print(f"OpenBLAS {blas['version']} runs as {blas['architecture']}")
-    print("\n| Case | xnlp | faiss | scikit-learn | torch | Against the fastest |\n| --- " + "| --: " * 5 + "|")
+    print("\n| Case |", " | ".join(_CONTENDERS), "| Against the fastest |\n| --- " + "| --: " * 6 + "|")
     groups = {
         "real": ((f"`{metric}`", real._replace(metric=metric)) for metric in METRICS),
         "large": large(real),
