@@ -22,6 +22,9 @@ GEOMETRIES = {
     "aligned rounding": lambda x, random: (
         np.hstack([np.full((len(x), 1), 127), np.round(x[:, 1:]) + 0.49]) * random.choice([-1, 1], (len(x), 1))
     ),
+    "a few large columns": lambda x, random: x * np.where(random.random(x.shape[1]) < 0.1, 30, 1),
+    # Every byte is at its limit, and near vectors agree in sign, so sums of 16 bits are as large as they can be.
+    "signs": lambda x, random: np.sign(x[:1] + 0.1 * x) * random.choice([-1, 0, 1], (len(x), 1)) + 0.01 * x,
 }
 
 

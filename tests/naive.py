@@ -54,6 +54,12 @@ def search(matrix, classes, k, leaders, wanted):
     return found, rows, leading, leader_rows, np.append(classes, -1)[leader_rows], wanted, wanted_distances, wanted_rows
 
 
+def by_label(matrix, has, k):
+    """The k nearest, then for each label the nearest reference that has it, and the nearest that lacks it."""
+    sides = [zip(*(nearest_among(matrix, allowed) for allowed in side.T), strict=True) for side in (has, ~has)]
+    return *nearest(matrix, k), *(np.transpose(field) for side in sides for field in side)
+
+
 def vote(labels):
     counts = Counter(labels)
     return next(label for label in labels if counts[label] == max(counts.values()))

@@ -13,10 +13,11 @@ from numba import types
 from numba.core import cgutils
 
 from xnlp_kernels.arrays import Float32, Int64, aligned
+from xnlp_kernels.frame import Frame
 from xnlp_kernels.jit import inline
 from xnlp_kernels.nearest import NONE, Nearest
-from xnlp_kernels.screen import Frame, Queries, high_of_distance
-from xnlp_kernels.simd import F32, I32, I64, call, native, splat, vector_at
+from xnlp_kernels.screen import Queries, high_of_distance
+from xnlp_kernels.simd import F32, I32, I64, call, greater, lesser, native, splat, vector_at
 
 _LANES = 16
 
@@ -31,8 +32,11 @@ class Highs(NamedTuple):
     @staticmethod
     def beside(exact: Nearest) -> "Highs":
         count = len(exact.rows)
-        lists = (aligned(count, _LANES * math.ceil(rows.shape[1] / _LANES)) for rows in (exact.rows, exact.leader_rows))
-        return Highs(next(lists), next(lists), np.empty(count, np.int64), *np.empty((2, count), np.float32))
+        neighbours = aligned(count, _LANES * math.ceil(exact.rows.shape[1] / _LANES))
+        leaders = aligned(count, _LANES * math.ceil(exact.leader_rows.shape[1] / _LANES))
+        return Highs(
+            neighbours, leaders, np.empty(count, np.int64), np.empty(count, np.float32), np.empty(count, np.float32)
+        )
 
 
 def _emit_insert(builder: Any, values: Any, size: Any, value: Any) -> Any:
@@ -63,7 +67,7 @@ def restart(highs: Highs, exact: Nearest, frame: Frame, queries: Queries, query:
     k, last_leader = exact.rows.shape[1], high_of_distance(frame, queries, query, exact.leader_distances[query, -1])
     for slot in range(highs.neighbours.shape[1]):
         highs.neighbours[query, slot] = high_of_distance(
-            frame, queries, query, exact.distances[query, min(slot, k - 1)]
+            frame, queries, query, exact.distances[query, lesser(slot, k - 1)]
         )
     for slot in range(highs.leaders.shape[1]):
         highs.leaders[query, slot] = last_leader
@@ -84,7 +88,7 @@ def open_class(highs: Highs, exact: Nearest, frame: Frame, queries: Queries, que
 def add_high(highs: Highs, query: int, high: np.float32) -> None:
     """Of a reference of the open class."""
     _insert(highs.neighbours[query], highs.neighbours.shape[1], high)
-    highs.open_highs[query] = min(highs.open_highs[query], high)
+    highs.open_highs[query] = lesser(highs.open_highs[query], high)
 
 
 @inline
@@ -92,6 +96,6 @@ def ceiling(highs: Highs, exact: Nearest, query: int, first_class: int, last_cla
     """For a reference of one of these classes. `own` is a high of its own class, or infinity."""
     leading = highs.leaders[query, exact.leader_rows.shape[1] - 1]
     is_wanted = (first_class <= exact.wanted_classes[query]) & (exact.wanted_classes[query] <= last_class)
-    leading = max(leading, highs.wanted[query]) if is_wanted else leading
-    highest: np.float32 = max(highs.neighbours[query, exact.rows.shape[1] - 1], min(own, leading))
+    leading = greater(leading, highs.wanted[query]) if is_wanted else leading
+    highest: np.float32 = greater(highs.neighbours[query, exact.rows.shape[1] - 1], lesser(own, leading))
     return highest

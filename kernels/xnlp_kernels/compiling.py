@@ -1,5 +1,6 @@
 """Lets an application show that kernels are being compiled. Importing this does not load Numba."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from threading import Lock
@@ -16,6 +17,9 @@ def watched() -> Iterator[None]:
     with ExitStack() as stack:
         if not UNDER_WAY.locked():
             stack.enter_context(UNDER_WAY)
+            if gc.isenabled():  # its passes over Numba's many objects take a tenth of the time
+                gc.disable()
+                stack.callback(gc.enable)
             for watcher in WATCHERS:
                 stack.enter_context(watcher())
         yield

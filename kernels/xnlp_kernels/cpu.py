@@ -4,7 +4,7 @@ import os
 
 from llvmlite import binding
 
-_TILES = {"+avx512vnni": "avx512-vnni", "+avx512f": "avx512", "+avx2": "avx2"}
+_TILES = {"+avx512vnni": "avx512-vnni", "+avx512bw": "avx512", "+avx2": "avx2"}
 
 
 def tile_for(features: str) -> str:

@@ -11,7 +11,7 @@ from numba.core import cgutils
 from xnlp_kernels.arrays import Float32, Float64
 from xnlp_kernels.jit import inline, kernel
 from xnlp_kernels.metrics import DOT, L2
-from xnlp_kernels.simd import F32, F64, I32, I64, native, shuffle, vector_at
+from xnlp_kernels.simd import F32, F64, I32, I64, greater, native, shuffle, vector_at
 
 _LANES = 16
 
@@ -57,7 +57,7 @@ def distance(metric: int, a: Float32, b: Float32, a_squared: float, b_squared: f
     if a_squared == 0 or b_squared == 0:
         return 1.0
     # sqrt(x * x) is exactly x, so identical vectors are at exactly 0.
-    return max(0.0, 1.0 - _inner_product(a, b, len(a)) / math.sqrt(a_squared * b_squared))
+    return greater(0.0, 1.0 - _inner_product(a, b, len(a)) / math.sqrt(a_squared * b_squared))
 
 
 @kernel

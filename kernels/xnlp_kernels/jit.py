@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
 
 from xnlp_kernels.compiling import watched
@@ -62,8 +64,23 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
+class _StepLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A step only ever runs inlined. Optimising it alone, and making machine code of it, would slow the first use."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self.get_defined_functions():
+            if b"alwaysinline" in b" ".join(function.attributes):
+                function.linkage = "available_externally"  # for inlining only
+
+
+class _StepCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _StepLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
 def _compile(function: Function, **options: Any) -> Any:
-    return numba.njit(nogil=True, error_model="numpy", _nrt=False, **options)(function)
+    return numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options)(function)
 
 
 def _cached(function: Function, **options: Any) -> Function:
@@ -84,6 +101,12 @@ def reordering_kernel(function: Function) -> Function:
     return _cached(function, fastmath={"reassoc", "contract"})
 
 
-def inline(function: Function) -> Function:
+def inline(function: Function, **options: Any) -> Function:
     """A step of other kernels. It is not callable from Python."""
-    return cast(Function, _compile(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True))
+    step = _compile(function, forceinline=True, no_cpython_wrapper=True, pipeline_class=_StepCompiler, **options)
+    return cast(Function, step)
+
+
+def reordering_inline(function: Function) -> Function:
+    """A step whose sums may be reordered."""
+    return inline(function, fastmath={"reassoc", "contract"})

@@ -46,20 +46,21 @@ class Nearest(NamedTuple):
 
 
 @inline
-def _precedes(distance: float, row: int, other_distance: float, other_row: int) -> bool:
+def precedes(distance: float, row: int, other_distance: float, other_row: int) -> bool:
     return distance < other_distance or (distance == other_distance and row < other_row)
 
 
 @inline
-def _offer_neighbour(nearest: Nearest, query: int, distance: float, row: int) -> None:
+def offer_neighbour(nearest: Nearest, query: int, distance: float, row: int) -> bool:
     distances, rows = nearest.distances[query], nearest.rows[query]
     slot = len(rows) - 1
-    if not _precedes(distance, row, distances[slot], rows[slot]):
-        return
-    while slot and _precedes(distance, row, distances[slot - 1], rows[slot - 1]):
+    if not precedes(distance, row, distances[slot], rows[slot]):
+        return False
+    while slot and precedes(distance, row, distances[slot - 1], rows[slot - 1]):
         distances[slot], rows[slot] = distances[slot - 1], rows[slot - 1]
         slot -= 1
     distances[slot], rows[slot] = distance, row
+    return True
 
 
 @inline
@@ -77,9 +78,9 @@ def _offer_leader(nearest: Nearest, query: int, distance: float, row: int, label
     distances, rows = nearest.leader_distances[query], nearest.leader_rows[query]
     classes = nearest.leader_classes[query]
     slot = _leader_slot(nearest, query, label)
-    if not _precedes(distance, row, distances[slot], rows[slot]):
+    if not precedes(distance, row, distances[slot], rows[slot]):
         return
-    while slot and _precedes(distance, row, distances[slot - 1], rows[slot - 1]):
+    while slot and precedes(distance, row, distances[slot - 1], rows[slot - 1]):
         distances[slot], rows[slot], classes[slot] = distances[slot - 1], rows[slot - 1], classes[slot - 1]
         slot -= 1
     distances[slot], rows[slot], classes[slot] = distance, row, label
@@ -87,17 +88,17 @@ def _offer_leader(nearest: Nearest, query: int, distance: float, row: int, label
 
 @inline
 def _offer_wanted(nearest: Nearest, query: int, distance: float, row: int) -> None:
-    if _precedes(distance, row, nearest.wanted_distances[query], nearest.wanted_rows[query]):
+    if precedes(distance, row, nearest.wanted_distances[query], nearest.wanted_rows[query]):
         nearest.wanted_distances[query], nearest.wanted_rows[query] = distance, row
 
 
 @inline
-def offer(nearest: Nearest, query: int, distance: float, row: int, label: int) -> None:
-    """Enter a reference wherever it belongs. A distance that is NaN or infinite belongs nowhere."""
-    _offer_neighbour(nearest, query, distance, row)
+def offer(nearest: Nearest, query: int, distance: float, row: int, label: int) -> bool:
+    """Enter a reference wherever it belongs, and say whether it is among the k nearest."""
     _offer_leader(nearest, query, distance, row, label)
     if label == nearest.wanted_classes[query]:
         _offer_wanted(nearest, query, distance, row)
+    return offer_neighbour(nearest, query, distance, row)
 
 
 @kernel
@@ -105,7 +106,7 @@ def merge(into: Nearest, other: Nearest) -> None:
     """Add a search of the same queries over other references. The order of merges does not matter."""
     for query in range(len(into.rows)):
         for slot in range(other.rows.shape[1]):
-            _offer_neighbour(into, query, other.distances[query, slot], other.rows[query, slot])
+            offer_neighbour(into, query, other.distances[query, slot], other.rows[query, slot])
         for slot in range(other.leader_rows.shape[1]):
             distance, row = other.leader_distances[query, slot], other.leader_rows[query, slot]
             _offer_leader(into, query, distance, row, other.leader_classes[query, slot])

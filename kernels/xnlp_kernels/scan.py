@@ -13,9 +13,9 @@ from xnlp_kernels.ceilings import Highs, add_high, ceiling, open_class, restart
 from xnlp_kernels.distance import distance
 from xnlp_kernels.jit import inline, kernel
 from xnlp_kernels.nearest import NONE, Nearest, offer
-from xnlp_kernels.screen import Queries, References, high_of_low, pack_queries
-from xnlp_kernels.simd import fetch, lowest_set_bit
-from xnlp_kernels.tile import COLUMNS, ROWS, byte_tile, float_tile
+from xnlp_kernels.screen import Queries, References, high_of_low, pack_queries, screen_tile
+from xnlp_kernels.simd import fetch, greater, lesser, lowest_set_bit
+from xnlp_kernels.tile import COLUMNS, ROWS
 
 _CANDIDATE = np.dtype([("index", np.int32), ("label", np.int32), ("low", np.float32), ("own", np.float32)])
 _FEWEST_JUDGED = 64  # queries; one odd query says little about how bytes screen
@@ -36,6 +36,7 @@ def scan(
     """Continue `nearest`, which may be empty or hold other blocks' results, once round this block from class `home`.
 
     Where bytes screen so badly that float32 would be faster, this soon returns False, and `nearest` is spoilt.
+    One tile's queries are too few to judge by, and always finish.
     """
     queries = pack_queries(references.frame, vectors, squared_norms, left_out)
     (count, k), leaders = nearest.rows.shape, nearest.leader_rows.shape[1]
@@ -44,7 +45,7 @@ def scan(
     ceilings = np.full(len(queries.norms), np.nan, np.float32)  # padding rows stay NaN, which nothing is under
     pairs, depth = max(count, _FEWEST_JUDGED) * len(references.order), vectors.shape[1]
     # An exact distance costs as much as 25 pairs in the float32 tile, and more in few dimensions.
-    allowance = pairs * depth // (50 * (depth + 200)) if references.frame.in_bytes else pairs
+    allowance = pairs * depth // (50 * (depth + 200)) if references.frame.in_bytes and count > ROWS else pairs
     origin = int(references.classes.searchsorted(home)) % len(references.classes)
     return _scan(state, origin, allowance, ceilings, aligned(ROWS, COLUMNS), np.empty(ROWS, np.int64))
 
@@ -65,14 +66,21 @@ def _drop_outdone(state: _Scan, query: int) -> None:
 
 
 @inline
-def _offer_exactly(
+def offer_exactly(
     references: References, queries: Queries, query: int, index: int, label: int, nearest: Nearest
-) -> None:
-    vector, other = queries.vectors[query], references.vectors[index]
+) -> tuple[float, int]:
+    """A reference and its copies, in the order of their rows. Returns the distance, and the first row not left out."""
+    rows, metric, first = references.rows, references.frame.metric, NONE
     exact = distance(
-        references.frame.metric, vector, other, queries.squared_norms[query], references.squared_norms[index]
+        metric, queries.vectors[query], rows.vectors[index], queries.squared_norms[query], rows.squared_norms[index]
     )
-    offer(nearest, query, exact, references.first_row + index, label)
+    while index != NONE:
+        if rows.groups[index] != queries.left_out[query]:
+            first = rows.first + index if first == NONE else first
+            if not offer(nearest, query, exact, rows.first + index, label):
+                break
+        index = rows.next_copies[index]
+    return exact, first
 
 
 @kernel
@@ -80,7 +88,7 @@ def settle_pairs(references: References, queries: Queries, pairs: Int64, nearest
     """For a screen that ran elsewhere. Each pair is a query and a position."""
     for pair in range(len(pairs)):
         query, position = pairs[pair, 0], pairs[pair, 1]
-        _offer_exactly(references, queries, query, references.order[position], references.classes[position], nearest)
+        offer_exactly(references, queries, query, references.order[position], references.classes[position], nearest)
 
 
 @inline
@@ -88,14 +96,14 @@ def _settle(state: _Scan, query: int, upcoming: int) -> None:
     """Give the candidates their exact distances. Vectors are scattered, so the next query's are fetched meanwhile."""
     references, count, ahead = state.references, state.counts[query], state.counts[upcoming] * (upcoming != query)
     fetch(state.queries.vectors[upcoming])
-    for i in range(max(count, ahead)):
+    for i in range(greater(count, ahead)):
         if i < ahead:
             index = state.candidates[upcoming, i].index
-            fetch(references.vectors[index])
-            fetch(references.squared_norms[index : index + 1])
+            fetch(references.rows.vectors[index])
+            fetch(references.rows.squared_norms[index : index + 1])
         if i < count:
             due = state.candidates[query, i]
-            _offer_exactly(references, state.queries, query, due.index, due.label, state.nearest)
+            offer_exactly(references, state.queries, query, due.index, due.label, state.nearest)
     state.counts[query] = 0
 
 
@@ -120,7 +128,7 @@ def _admit(state: _Scan, query: int, panel: int, mask: int, lows: Float32) -> No
         mask &= mask - 1
         position = panel * COLUMNS + column
         index, label, low = references.order[position], references.classes[position], lows[column]
-        if references.groups[index] == queries.left_out[query]:
+        if references.groups[position] == queries.left_out[query]:
             continue
         if label != highs.open_classes[query]:
             open_class(highs, state.nearest, references.frame, queries, query, label)
@@ -141,11 +149,9 @@ def _panel_ceiling(state: _Scan, query: int, first_class: int, last_class: int) 
 @kernel
 def _scan(state: _Scan, origin: int, allowance: int, ceilings: Float32, lows: Float32, masks: Int64) -> bool:
     references, queries = state.references, state.queries
-    count, words = len(queries.vectors), queries.panels.shape[1]
+    count = len(queries.vectors)
     for query in range(count):
         restart(state.highs, state.nearest, references.frame, queries, query)
-    # One reference panel stays in cache while all the queries pass it, and each tile fetches a share of the next.
-    fetch_step = min(64, -(-4 * COLUMNS // len(queries.panels)))
     classes = (-1, -1)
     # The origin's panel has two turns, so that each class still comes in one piece.
     before_origin = (1 << origin % COLUMNS) - 1
@@ -154,27 +160,13 @@ def _scan(state: _Scan, origin: int, allowance: int, ceilings: Float32, lows: Fl
         due = ~before_origin if turn == 0 else before_origin if turn == len(references.panels) else -1
         start = panel * COLUMNS
         previous = classes
-        classes = (references.classes[start], references.classes[min(start + COLUMNS, len(references.classes)) - 1])
+        classes = (references.classes[start], references.classes[lesser(start + COLUMNS, len(references.classes)) - 1])
         if classes != previous:
             for query in range(count):
                 ceilings[query] = _panel_ceiling(state, query, *classes)
-        for group in range(len(queries.panels)):
-            first = group * ROWS
-            fetch_from = words * (4 * COLUMNS + group * fetch_step)
-            arguments = (
-                words,
-                queries.panels[group],
-                references.panels[panel],
-                queries.norms[first:],
-                queries.steps[first:],
-                references.terms[panel],
-                ceilings[first:],
-                lows,
-                masks,
-                fetch_from,
-                fetch_step,
-            )
-            hit_rows = byte_tile(*arguments) if references.frame.in_bytes else float_tile(*arguments)
+        for strip in range(len(queries.panels)):
+            first = strip * ROWS
+            hit_rows = screen_tile(references, panel, queries, strip, ceilings, lows, masks)
             while hit_rows:
                 row = lowest_set_bit(hit_rows)
                 hit_rows &= hit_rows - 1
@@ -188,5 +180,5 @@ def _scan(state: _Scan, origin: int, allowance: int, ceilings: Float32, lows: Fl
         open_class(state.highs, state.nearest, references.frame, queries, query, NONE)
         _drop_outdone(state, query)
     for query in range(count):
-        _settle(state, query, min(query + 1, count - 1))
+        _settle(state, query, lesser(query + 1, count - 1))
     return True

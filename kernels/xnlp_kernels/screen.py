@@ -12,17 +12,20 @@ shared offset from swamping the bound; the scale, a power of two, keeps float32 
 
 The tile's bias(r) - q'.r' differs from what the exact float64 distance implies by at most
 
-    |q'| * error(r) + margin(r) + slack(q)
+    norm(q) * error(r) + margin(r) + slack(q)
 
-error(r) covers a float32 inner product summed in any order, (depth + 8) u |r'|, the roundings of q' and r' included.
-margin(r) covers the roundings of the bias. slack(q) covers underflow and the float64 arithmetic on both sides.
+margin(r) covers the roundings of the bias. slack(q) covers underflow and the float64 arithmetic on both sides. A
+float32 inner product summed in any order is off by at most |q'| f(r), f(r) = (depth + 40) u |r'|, with the roundings of
+q', r' and the steps.
 
-In bytes, x' = step(x) * codes(x) + e(x), and the integer product of the codes is exact. What it leaves out is at most
-|q'| |e(r)| + |e(q)| (|r'| + |e(r)|). By Cauchy-Schwarz, for any rho > 0, that is at most one product again:
+The dimensions of x' that go into bytes are b(x) = step(x) * codes(x) + e(x), and the integer product of the codes is
+exact. What it leaves out is at most |b(q)| |e(r)| + |e(q)| (|b(r)| + |e(r)|). By Cauchy-Schwarz, for any rho > 0 and
+tau > 0, both errors together are at most one product:
 
-    hypot(|q'|, |e(q)| / rho) * hypot(|e(r)|, rho (|r'| + |e(r)|))
+    norm(q)  = max(hypot(|b(q)|, |e(q)| / rho), tau |q'|)
+    error(r) = hypot(|e(r)|, rho (|b(r)| + |e(r)|)) + f(r) / tau
 
-The first factor takes the place of |q'|, and the second adds to error(r). It is tightest where rho is about |e| / |x'|.
+It is tightest where rho is about |e| / |b|.
 """
 
 import math
@@ -31,47 +34,63 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xnlp_kernels.arrays import Float32, Float64, Int64, aligned, frozen
-from xnlp_kernels.jit import inline, kernel, reordering_kernel
+from xnlp_kernels.arrays import CACHE_LINE, Float32, Float64, Int64, aligned, frozen
+from xnlp_kernels.frame import REFERENCE_LEVELS, Frame
+from xnlp_kernels.jit import inline, kernel, reordering_inline, reordering_kernel
 from xnlp_kernels.metrics import COS, L2
-from xnlp_kernels.simd import fetch
-from xnlp_kernels.tile import BIAS, CODE_SUM, COLUMNS, ERROR, MARGIN, QUERY_LEVELS, ROWS, STEP, TERMS
+from xnlp_kernels.nearest import NONE
+from xnlp_kernels.simd import fetch, fetch_line, greater, lesser
+from xnlp_kernels.tile import (
+    BIAS,
+    COLUMNS,
+    ERROR,
+    IN_16_BITS,
+    MARGIN,
+    QUERY_LEVELS,
+    ROWS,
+    RUN,
+    STEP,
+    TERMS,
+    first_row_of_tile,
+    tile,
+)
 
 _UNIT = 2.0**-24 * 1.01  # u; the 1% covers second-order terms up to a depth of 100,000
-_BYTE_ROUNDINGS = 32 * _UNIT  # of the steps, of x' / step, and of the tile's last few operations
 _UNIT_64 = 2.0**-50
 _LARGEST = 1e15  # a longer vector could overflow the tile, so it passes the screen unseen
 _UNDERFLOW = 1e-20  # 2^-126 * _LARGEST * sqrt(depth)
-_FRAME_SAMPLE = 63
-_REFERENCE_LEVELS = 127
+# A 16-bit sum takes two bytes of each word of a run. Before rounding, which adds under 3, those codes are no longer
+# than this, so that by Cauchy-Schwarz it fits: (147 + 3) * (215 + 3) < 2^15.
+_QUERY_RUN_NORM, _REFERENCE_RUN_NORM = 147, 215
+_FETCHED = 128  # values of the next panel, by each tile
+_SEVERAL = NONE - 1  # in place of a group
 
 
-class Frame(NamedTuple):
-    metric: int
-    centre: Float64
-    scale: float
-    centre_norm: float  # scaled, and 0 under `l2`, where no term multiplies by the centre
-    in_bytes: bool
-    rho: float
+class Rows(NamedTuple):
+    """A block of references, in the caller's order."""
+
+    vectors: Float32  # (count, depth)
+    squared_norms: Float64
+    groups: Int64
+    next_copies: Int64  # the next index that has the same vector and class, or NONE
+    first: int  # the block's first row, among all references
 
 
 class References(NamedTuple):
-    """A block of references. *Positions* order it by class, so that few panels hold more than one."""
+    """Only the first of a vector's copies is packed. *Positions* go by class, so that few panels hold more than one."""
 
     frame: Frame
-    vectors: Float32  # (count, depth), in the caller's order
-    squared_norms: Float64
-    groups: Int64
-    first_row: int  # of the block, among all references
-    order: Int64  # (count,): position to index in `vectors`
-    classes: Int64  # (count,), by position
-    panels: Float32  # (panels, words, COLUMNS): r'
-    terms: Float32  # (panels, TERMS, COLUMNS): bias - margin, -error, margin, step, the sum of the codes
+    rows: Rows
+    order: Int64  # position to index in `rows`
+    classes: Int64  # by position
+    groups: Int64  # by position: the group of all its copies, where they have one
+    panels: Float32  # (panels, words + runs, COLUMNS): r'
+    terms: Float32  # (panels, TERMS, COLUMNS): bias - margin, -error, margin, step
 
     def part(self, panels: slice) -> "References":
         positions = slice(panels.start * COLUMNS, panels.stop * COLUMNS)
-        order, classes = self.order[positions], self.classes[positions]
-        return self._replace(order=order, classes=classes, panels=self.panels[panels], terms=self.terms[panels])
+        by_position = self.order[positions], self.classes[positions], self.groups[positions]
+        return References(self.frame, self.rows, *by_position, self.panels[panels], self.terms[panels])
 
 
 class Queries(NamedTuple):
@@ -79,75 +98,47 @@ class Queries(NamedTuple):
     squared_norms: Float64
     left_out: Int64  # (count,): the group of references that each query must not find, or NONE
     panels: Float32  # (panels, words, ROWS): -q'
-    norms: Float32  # (panels * ROWS,): |q'|, or what takes its place
+    norms: Float32  # (panels * ROWS,): norm(q)
     steps: Float32
     offsets: Float64  # (count,)
     slacks: Float64
 
 
-class _Scratch(NamedTuple):
-    """The vectors of one panel, before they are transposed into it."""
-
-    words: Float32  # (width, words)
-    codes: NDArray[np.int8]  # the same memory
-    floats: Float32  # (depth,): one x', on its way to codes
-
-    @staticmethod
-    def of(width: int, words: int, depth: int) -> "_Scratch":
-        rows = np.zeros((width, words), np.float32)
-        return _Scratch(rows, rows.view(np.int8), np.empty(depth, np.float32))
-
-
-def _fit_frame(metric: int, vectors: Float32, in_bytes: bool) -> Frame:
-    """Any frame gives exact results. Medians make it a fast one whatever the outliers."""
-    sample = vectors[:: math.ceil(len(vectors) / _FRAME_SAMPLE)].astype(np.float64)
-    if metric == COS:
-        norms = np.linalg.norm(sample, axis=1, keepdims=True)
-        sample /= np.where(norms > 0, norms, 1)
-    centre = np.sort(sample, axis=0)[len(sample) // 2]
-    sample -= centre
-    typical = sample[np.argsort(np.abs(sample).max(axis=1))[len(sample) // 2]]
-    spread, length = np.abs(typical).max(), math.hypot(*typical.tolist())
-    scale = 2.0 ** -math.frexp(spread)[1]
-    # Rounding to a step leaves an error of step / sqrt(12) in each dimension.
-    rho = (spread / length if length else 1.0) * math.sqrt(len(centre) / 12 / _REFERENCE_LEVELS / QUERY_LEVELS)
-    centre_norm = 0.0 if metric == L2 else scale * math.sqrt(np.square(centre).sum())
-    return Frame(metric, centre, scale, centre_norm, in_bytes, float(rho))
-
-
-def _words(frame: Frame) -> int:
-    return math.ceil(len(frame.centre) / 4) if frame.in_bytes else len(frame.centre)
-
-
 def plan_references(
-    metric: int, vectors: Float32, squared_norms: Float64, classes: Int64, groups: Int64, first_row: int, in_bytes: bool
+    frame: Frame, vectors: Float32, squared_norms: Float64, classes: Int64, groups: Int64, firsts: Int64, first_row: int
 ) -> References:
-    """Lay out a block. `pack_references` then fills it, in as many parts as there are threads."""
-    order = np.argsort(classes, kind="stable")
-    count, frame = math.ceil(len(vectors) / COLUMNS), _fit_frame(metric, vectors, in_bytes)
-    panels, terms = aligned(count, _words(frame), COLUMNS), aligned(count, TERMS, COLUMNS)
-    given = frozen(vectors), frozen(squared_norms), frozen(groups)
-    return References(frame, *given, first_row, order, classes[order], panels, terms)
+    """Lay out a block, given the index of each row's first copy. `pack_references` then fills it, in parts."""
+    together = np.argsort(firsts, kind="stable")
+    is_repeat = firsts[together[1:]] == firsts[together[:-1]]
+    next_copies, shared = np.full(len(firsts), NONE), groups.copy()
+    next_copies[together[:-1][is_repeat]] = together[1:][is_repeat]
+    shared[firsts[groups != groups[firsts]]] = _SEVERAL
+    distinct = np.flatnonzero(firsts == np.arange(len(firsts)))
+    order, count = distinct[np.argsort(classes[distinct], kind="stable")], math.ceil(len(distinct) / COLUMNS)
+    rows = Rows(frozen(vectors), frozen(squared_norms), frozen(groups), next_copies, first_row)
+    panels, terms = aligned(count, frame.words + frame.runs, COLUMNS), aligned(count, TERMS, COLUMNS)
+    return References(frame, rows, order, classes[order], shared[order], panels, terms)
 
 
 def pack_references(references: References) -> None:
-    _pack_references(references, _Scratch.of(COLUMNS, _words(references.frame), references.vectors.shape[1]))
+    scratch = np.zeros((COLUMNS, references.panels.shape[1]), np.float32)
+    _pack_references(references, scratch, scratch.view(np.int8), np.empty_like(references.rows.vectors[0]))
 
 
 def pack_queries(frame: Frame, vectors: Float32, squared_norms: Float64, left_out: Int64) -> Queries:
     count, depth = vectors.shape
-    panels = aligned(math.ceil(count / ROWS), _words(frame), ROWS)
-    norms, steps = np.zeros((2, len(panels) * ROWS), np.float32)
-    queries = Queries(
-        frozen(vectors), frozen(squared_norms), frozen(left_out), panels, norms, steps, *np.empty((2, count))
-    )
-    _pack_queries(frame, queries, _Scratch.of(ROWS, _words(frame), depth))
+    panels = np.empty((math.ceil(count / ROWS), frame.words, ROWS), np.float32)
+    norms, steps = np.zeros(len(panels) * ROWS, np.float32), np.zeros(len(panels) * ROWS, np.float32)
+    given = frozen(vectors), frozen(squared_norms), frozen(left_out)
+    queries = Queries(*given, panels, norms, steps, np.empty(count), np.empty(count))
+    scratch = np.zeros((ROWS, frame.words), np.float32)
+    _pack_queries(frame, queries, scratch, scratch.view(np.int8), np.empty(depth, np.float32))
     return queries
 
 
-@reordering_kernel
+@reordering_inline
 def _into_frame(frame: Frame, vector: Float32, squared: float, sign: float, out: Float32) -> tuple[float, float]:
-    """Write sign * x'. Returns |x'|^2 and x'.(centre * scale)."""
+    """Write sign * x', its float32 dimensions first. Returns |x'|^2 and x'.(centre * scale)."""
     stretch = 1 / math.sqrt(squared) if frame.metric == COS and squared > 0 else 1.0
     norm_squared = along_centre = 0.0
     for i in range(len(vector)):
@@ -158,23 +149,48 @@ def _into_frame(frame: Frame, vector: Float32, squared: float, sign: float, out:
     if norm_squared * frame.scale**2 > _LARGEST**2:
         for i in range(len(out)):
             out[i] = 0
+    for i in range(len(frame.floats) if len(frame.floats) < len(out) else 0):
+        out[i], out[frame.floats[i]] = out[frame.floats[i]], out[i]
     return norm_squared * frame.scale**2, along_centre * frame.scale**2
 
 
-@reordering_kernel
-def _quantise(values: Float32, levels: int, shift: int, codes: NDArray[np.int8]) -> tuple[float, float, int]:
-    """Write each code plus `shift`. Returns the step, a bound on |e|, and the sum of the codes."""
-    top = np.uint32(0)
+@reordering_inline
+def _quantise(values: Float32, is_query: bool, codes: NDArray[np.int8]) -> tuple[float, float, float]:
+    """Write the codes as the tile reads them. Returns the step, and bounds on |b| and |e|."""
+    bits = np.uint32(0)
     for i in range(len(values)):  # as integers, magnitudes keep their order, and their maximum vectorises
-        top = max(top, np.uint32(np.float32(values[i]).view(np.uint32) & 0x7FFFFFFF))
-    step = np.float32(max(float(np.uint32(top).view(np.float32)), 1e-30) / levels)
-    inverse, left, total = np.float32(1) / step, np.float32(0), np.float32(0)
+        bits = greater(bits, np.uint32(np.float32(values[i]).view(np.uint32) & 0x7FFFFFFF))
+    step = np.float32(
+        greater(float(np.uint32(bits).view(np.float32)), 1e-30) / (QUERY_LEVELS if is_query else REFERENCE_LEVELS)
+    )
+    if IN_16_BITS:
+        inverse, longest = np.float32(1) / step, np.float32(0)
+        for start in range(0, len(values), 4 * RUN):
+            run, both, upper = values[start : start + 4 * RUN], np.float32(0), np.float32(0)
+            for i in range(len(run)):
+                square = (run[i] * inverse) * (run[i] * inverse)
+                both, upper = both + square, upper + (square if i & 2 else np.float32(0))
+            longest = greater(longest, greater(upper, both - upper))
+        step *= np.float32(greater(1.0, math.sqrt(longest) / (_QUERY_RUN_NORM if is_query else _REFERENCE_RUN_NORM)))
+    inverse, whole, left = np.float32(1) / step, np.float32(0), np.float32(0)
     for i in range(len(values)):
-        code = np.rint(values[i] * inverse)
-        codes[i] = np.int32(code) + shift
-        left += (values[i] * inverse - code) * (values[i] * inverse - code)
-        total += code
-    return float(step), 1.01 * float(step) * math.sqrt(left), int(total)
+        level = values[i] * inverse
+        code = np.rint(level)
+        codes[i] = np.int32(code) + (QUERY_LEVELS + 1 if is_query else 0)
+        whole += level * level
+        left += (level - code) * (level - code)
+    return float(step), 1.01 * float(step) * math.sqrt(whole), 1.01 * float(step) * math.sqrt(left)
+
+
+@reordering_inline
+def _start_of_run(codes: NDArray[np.int8]) -> np.float32:
+    """The word that cancels the queries' shift: one sum of 32 bits, or two of 16."""
+    both, upper = np.int32(0), np.int32(0)
+    for i in range(len(codes)):
+        both, upper = np.int32(both + codes[i]), np.int32(upper + (codes[i] if i & 2 else 0))
+    shift = -QUERY_LEVELS - 1
+    word = (shift * (both - upper) & 0xFFFF) | shift * upper << 16 if IN_16_BITS else shift * both
+    return np.int32(word).view(np.float32)
 
 
 @inline
@@ -185,53 +201,81 @@ def _transpose(rows: Float32, width: int, panel: Float32) -> None:
 
 
 @reordering_kernel
-def _pack_references(references: References, scratch: _Scratch) -> None:
-    frame, depth = references.frame, len(scratch.floats)
+def _pack_references(references: References, words: Float32, codes: NDArray[np.int8], framed: Float32) -> None:
+    """`words` and `codes` are the same memory: one panel's vectors, before they are transposed into it."""
+    frame, rows, depth, floats = references.frame, references.rows, len(framed), len(references.frame.floats)
     for panel in range(len(references.panels)):
         terms = references.terms[panel]
-        count = min(COLUMNS, len(references.order) - panel * COLUMNS)
+        count = lesser(COLUMNS, len(references.order) - panel * COLUMNS)
         for column in range(count):
             index = references.order[panel * COLUMNS + column]
-            fetch(references.vectors[references.order[min(panel * COLUMNS + column + 2, len(references.order) - 1)]])
-            vector, squared = references.vectors[index], references.squared_norms[index]
-            framed = scratch.floats if frame.in_bytes else scratch.words[column]
-            norm_squared, along_centre = _into_frame(frame, vector, squared, 1.0, framed)
+            fetch(rows.vectors[references.order[lesser(panel * COLUMNS + column + 2, len(references.order) - 1)]])
+            norm_squared, along_centre = _into_frame(frame, rows.vectors[index], rows.squared_norms[index], 1.0, framed)
+            for i in range(floats):
+                words[column, i] = framed[i]
+            in_bytes = codes[column, 4 * floats : 4 * frame.words]
+            step, whole, left = _quantise(framed[floats:], False, in_bytes)
+            for run in range(words.shape[1] - frame.words):
+                words[column, frame.words + run] = _start_of_run(in_bytes[4 * RUN * run : 4 * RUN * (run + 1)])
             norm = math.sqrt(norm_squared)
             bias = norm_squared / 2 if frame.metric == L2 else -along_centre
             margin = 6 * _UNIT * abs(bias) + (depth + 16) * _UNIT_64 * frame.centre_norm * norm
-            error = (depth + 8) * _UNIT * norm
-            if frame.in_bytes:
-                step, left, total = _quantise(framed, _REFERENCE_LEVELS, 0, scratch.codes[column])
-                terms[STEP, column], terms[CODE_SUM, column] = step, total
-                error += _BYTE_ROUNDINGS * norm + math.hypot(left, frame.rho * (norm + left)) * (1 + _BYTE_ROUNDINGS)
+            error = math.hypot(left, frame.rho * (whole + left)) + (depth + 40) * _UNIT * norm / frame.tau
             if norm > _LARGEST or abs(bias) + margin > _LARGEST**2:
                 bias, error, margin = 0.0, 0.0, math.inf
-            terms[BIAS, column], terms[ERROR, column], terms[MARGIN, column] = bias - margin, -error, margin
+            terms[BIAS, column], terms[ERROR, column] = bias - margin, -error
+            terms[MARGIN, column], terms[STEP, column] = margin, step
         for column in range(count, COLUMNS):
             terms[BIAS, column] = math.nan  # padding is under no ceiling
-            terms[ERROR, column] = terms[STEP, column] = terms[CODE_SUM, column] = 0
-        _transpose(scratch.words, COLUMNS, references.panels[panel])
+            terms[ERROR, column] = terms[STEP, column] = 0
+        _transpose(words, COLUMNS, references.panels[panel])
 
 
 @reordering_kernel
-def _pack_queries(frame: Frame, queries: Queries, scratch: _Scratch) -> None:
-    one, depth = frame.scale**2 if frame.metric == COS else 0.0, len(scratch.floats)
+def _pack_queries(frame: Frame, queries: Queries, words: Float32, codes: NDArray[np.int8], framed: Float32) -> None:
+    one, depth, floats = frame.scale**2 if frame.metric == COS else 0.0, len(framed), len(frame.floats)
     for panel in range(len(queries.panels)):
-        for row in range(min(ROWS, len(queries.vectors) - panel * ROWS)):
+        for row in range(lesser(ROWS, len(queries.vectors) - panel * ROWS)):
             query = panel * ROWS + row
             vector, squared = queries.vectors[query], queries.squared_norms[query]
-            framed = scratch.floats if frame.in_bytes else scratch.words[row]
             norm_squared, along_centre = _into_frame(frame, vector, squared, -1.0, framed)
+            for i in range(floats):
+                words[row, i] = framed[i]
+            queries.steps[query], whole, left = _quantise(framed[floats:], True, codes[row, 4 * floats :])
             norm = math.sqrt(norm_squared)
             offset = norm_squared / 2 if frame.metric == L2 else one - along_centre - frame.centre_norm**2
             slack = (depth + 16) * _UNIT_64 * ((norm + frame.centre_norm) ** 2 + one) + _UNDERFLOW
             if norm > _LARGEST:
                 norm, slack = 0.0, math.inf
-            if frame.in_bytes:
-                queries.steps[query], left, _ = _quantise(framed, QUERY_LEVELS, QUERY_LEVELS + 1, scratch.codes[row])
-                norm = math.hypot(norm, left / frame.rho)
-            queries.norms[query], queries.offsets[query], queries.slacks[query] = norm, offset, slack
-        _transpose(scratch.words, ROWS, queries.panels[panel])
+            queries.norms[query] = greater(math.hypot(whole, left / frame.rho), frame.tau * norm)
+            queries.offsets[query], queries.slacks[query] = offset, slack
+        _transpose(words, ROWS, queries.panels[panel])
+
+
+@inline
+def screen_tile(
+    references: References, panel: int, queries: Queries, strip: int, ceilings: Float32, lows: Float32, masks: Int64
+) -> int:
+    """One panel of each. A panel of references stays in cache while all the queries pass, and they fetch the next."""
+    first, frame = strip * ROWS, references.frame
+    arguments = (
+        len(frame.floats),
+        frame.words,
+        queries.panels[strip],
+        references.panels[panel],
+        queries.norms[first:],
+        queries.steps[first:],
+        references.terms[panel],
+        ceilings[first:],
+        lows,
+        masks,
+    )
+    if len(queries.vectors) == 1:
+        return first_row_of_tile(*arguments)
+    size = references.panels.shape[1] * COLUMNS
+    for start in range(strip * _FETCHED, lesser((strip + 1) * _FETCHED, size), CACHE_LINE // 4):
+        fetch_line(references.panels[panel], size + start)
+    return tile(*arguments)
 
 
 @inline

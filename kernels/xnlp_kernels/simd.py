@@ -1,5 +1,6 @@
 """Shorthands for the kernels that are written as LLVM vector code."""
 
+import operator
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -14,7 +15,7 @@ from xnlp_kernels.arrays import CACHE_LINE
 from xnlp_kernels.jit import inline
 
 F32, F64 = ir.FloatType(), ir.DoubleType()
-I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+I8, I16, I32, I64 = map(ir.IntType, (8, 16, 32, 64))
 
 
 def native(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -31,6 +32,22 @@ def native(result: Any, emit: Callable[..., Any]) -> Callable[..., Any]:
         return result(types.StarArgTuple.from_types(argument_types)), generate
 
     return cast(Callable[..., Any], intrinsic(define))
+
+
+def _chooser(prefers: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def define(typing: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, pair: Any) -> Any:
+            is_second = context.get_function(prefers, types.boolean(kind, kind))(builder, pair[::-1])
+            return builder.select(is_second, pair[1], pair[0])
+
+        kind = typing.unify_types(types.unliteral(a), types.unliteral(b))
+        return kind(kind, kind), generate
+
+    return cast(Callable[[Any, Any], Any], intrinsic(define))
+
+
+# `min` and `max` for kernels. Numba compiles its own for each pair of types, which adds most of a second to first use.
+lesser, greater = _chooser(operator.lt), _chooser(operator.gt)
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -51,24 +68,21 @@ def splat(builder: Any, scalar: Any, lanes: int) -> Any:
     return shuffle(builder, single, [0] * lanes)
 
 
-def prefetch(builder: Any, pointer: Any) -> None:
-    """Start to load a line into the second-level cache. Any address is safe."""
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(pointer, I8.as_pointer()), I32(0), I32(2), I32(1))
-
-
 def _emit_fetch_line(builder: Any, array: Any, index: Any) -> Any:
-    prefetch(builder, builder.gep(array, [index]))
+    """Start to load a line into the second-level cache. Any index is safe."""
+    pointer = builder.bitcast(builder.gep(array, [index]), I8.as_pointer())
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(2), I32(1))
     return index
 
 
-_fetch_line = native(types.int64, _emit_fetch_line)
+fetch_line = native(types.int64, _emit_fetch_line)
 
 
 @inline
 def fetch(array: NDArray[np.floating]) -> None:
     """Start to load an array that will soon be read. The CPU follows a long one by itself."""
-    for start in range(0, min(len(array), 512), CACHE_LINE // 4):
-        _fetch_line(array, start)
+    for start in range(0, lesser(len(array), 512), CACHE_LINE // 4):
+        fetch_line(array, start)
 
 
 lowest_set_bit = native(types.int64, lambda builder, bits: builder.cttz(bits, cgutils.true_bit))

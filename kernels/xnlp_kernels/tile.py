@@ -1,11 +1,15 @@
 """The register tile: lower bounds for ROWS queries against COLUMNS references, compared before they reach memory.
 
-A *word* is 32 bits of a vector: one float32, or four bytes. The float32 tile is generic LLVM vector code, and only its
-shape depends on the CPU. The byte tile exists where the CPU has an instruction for it.
+A *word* is 32 bits of a vector: one float32, or four bytes. A packed vector starts with its float32 words, and either
+kind may be missing. Their part of the tile is generic LLVM vector code; bytes need an instruction of the CPU's own.
+
+Without VNNI, the products of bytes are summed in 16 bits, which takes half the multiplications that 32 bits would. A
+*run* is the words of one such sum. It may wrap around on the way, and packing sees to it that its total fits.
 """
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -14,25 +18,30 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 
 from xnlp_kernels.cpu import tile_for
-from xnlp_kernels.simd import F32, I8, I32, I64, call, native, prefetch, splat, vector_at
+from xnlp_kernels.simd import F32, I8, I16, I32, I64, call, native, splat, vector_at
 
 # The rows of a panel's terms, each with a value for each column.
-BIAS, ERROR, MARGIN, STEP, CODE_SUM = range(5)
-TERMS = 5
+BIAS, ERROR, MARGIN, STEP = range(4)
+TERMS = 4
 
 
-def _add_vnni(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+def _add_in_32_bits(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     """LLVM 22 declares these operands as bytes, but also reads the words that earlier versions demand."""
     pair = (builder.bitcast(word, total.type) for word in (unsigned, signed))
     return call(builder, "llvm.x86.avx512.vpdpbusd.512", total.type, total, *pair)
 
 
-def _add_avx2(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
-    """Pairs are summed in 16 bits, which two products of 7 unsigned and 8 signed bits cannot overflow."""
-    halves = ir.VectorType(ir.IntType(16), 16)
-    pair = (builder.bitcast(word, ir.VectorType(I8, 32)) for word in (unsigned, signed))
-    pairs = call(builder, "llvm.x86.avx2.pmadd.ub.sw", halves, *pair)
-    return builder.add(total, call(builder, "llvm.x86.avx2.pmadd.wd", total.type, pairs, ir.Constant(halves, [1] * 16)))
+def _add_in_16_bits(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    """The instruction saturates a pair of products, which 7 unsigned and 8 signed bits are too few to reach."""
+    name = "avx512.pmaddubs.w.512" if total.type.count == 32 else "avx2.pmadd.ub.sw"
+    pair = (builder.bitcast(word, ir.VectorType(I8, 2 * total.type.count)) for word in (unsigned, signed))
+    return builder.add(total, call(builder, f"llvm.x86.{name}", total.type, *pair))
+
+
+def _widened(builder: Any, halves: Any) -> Any:
+    name, count = "avx512.pmaddw.d.512" if halves.type.count == 32 else "avx2.pmadd.wd", halves.type.count
+    ones = ir.Constant(halves.type, [1] * count)
+    return call(builder, f"llvm.x86.{name}", ir.VectorType(I32, count // 2), halves, ones)
 
 
 class Shape(NamedTuple):
@@ -41,89 +50,119 @@ class Shape(NamedTuple):
     registers: int  # for each row
     lanes: int
     add_bytes: Callable[..., Any] | None = None
-    query_levels: int = 127  # a query's codes run from minus this to this, and are stored plus (this + 1)
 
 
 def _shape_for_cpu() -> Shape:
     triple, _, features = cpu_target.target_context.codegen().magic_tuple()
     shapes = [
-        Shape("avx512-vnni", 8, 3, 16, _add_vnni),
-        Shape("avx512", 8, 3, 16),
-        Shape("avx2", 5, 2, 8, _add_avx2, 63),
+        Shape("avx512-vnni", 8, 3, 16, _add_in_32_bits),
+        Shape("avx512", 8, 3, 16, _add_in_16_bits),
+        Shape("avx2", 6, 2, 8, _add_in_16_bits),
         Shape("portable", 6, 4 if triple.startswith(("aarch64", "arm64")) else 2, 4),
     ]
     return next(shape for shape in shapes if shape.name == tile_for(features))
 
 
 SHAPE = _shape_for_cpu()
-ROWS, COLUMNS, QUERY_LEVELS = SHAPE.rows, SHAPE.registers * SHAPE.lanes, SHAPE.query_levels
+ROWS, COLUMNS, IN_16_BITS = SHAPE.rows, SHAPE.registers * SHAPE.lanes, SHAPE.add_bytes is _add_in_16_bits
+RUN = 16 if IN_16_BITS else 1 << 15  # words
+QUERY_LEVELS = 63 if IN_16_BITS else 127  # a query's codes run from minus this to this, and are stored plus (this + 1)
+
+_FLOATS, _INTEGERS = ir.VectorType(F32, SHAPE.lanes), ir.VectorType(I32, SHAPE.lanes)
+BYTE_SUM = ir.VectorType(I16, 2 * SHAPE.lanes) if IN_16_BITS else _INTEGERS
+
+
+def _multiply_add(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    return call(builder, f"llvm.fmuladd.v{SHAPE.lanes}f32", _FLOATS, a, b, total)
+
+
+def _places(builder: Any, pointer: Any, row: Any, kind: Any = _FLOATS) -> list[Any]:
+    """Of the registers in one row of an array with COLUMNS columns."""
+    start = builder.mul(row, I64(COLUMNS))
+    return [vector_at(builder, pointer, builder.add(start, I64(i)), kind) for i in range(0, COLUMNS, SHAPE.lanes)]
+
+
+def _row(builder: Any, pointer: Any, row: Any, kind: Any = _FLOATS) -> list[Any]:
+    return [builder.load(place, align=4) for place in _places(builder, pointer, row, kind)]
+
+
+def _broadcast(builder: Any, pointer: Any, offset: Any) -> Any:
+    return splat(builder, builder.load(builder.gep(pointer, [offset])), SHAPE.lanes)
+
+
+def _accumulate(
+    builder: Any, add: Any, sums: list[list[Any]], queries: Any, references: Any, start: Any, stop: Any
+) -> None:
+    with cgutils.for_range_slice(builder, start, stop, I64(1)) as (word, _):
+        columns = _row(builder, references, word)
+        for row, totals in enumerate(sums):
+            query = _broadcast(builder, queries, builder.add(builder.mul(word, I64(ROWS)), I64(row)))
+            for total, column in zip(totals, columns, strict=True):
+                builder.store(add(builder, builder.load(total), query, column), total)
+
+
+def _variables(builder: Any, rows: int, starts: list[Any]) -> list[list[Any]]:
+    return [[cgutils.alloca_once_value(builder, start) for start in starts] for _ in range(rows)]
+
+
+def _byte_products(builder: Any, rows: int, queries: Any, references: Any, first: Any, words: Any) -> list[list[Any]]:
+    """Each run starts below zero, by what the queries' unsigned storage adds."""
+    if not IN_16_BITS:
+        sums = _variables(builder, rows, _row(builder, references, words, BYTE_SUM))
+        _accumulate(builder, SHAPE.add_bytes, sums, queries, references, first, words)
+        return sums
+    totals = _variables(builder, rows, [ir.Constant(_INTEGERS, None)] * SHAPE.registers)
+    with cgutils.for_range_slice(builder, first, words, I64(RUN)) as (start, run):
+        sums = _variables(builder, rows, _row(builder, references, builder.add(words, run), BYTE_SUM))
+        stop = call(builder, "llvm.smin.i64", I64, builder.add(start, I64(RUN)), words)
+        _accumulate(builder, SHAPE.add_bytes, sums, queries, references, start, stop)
+        for total, halves in zip(chain(*totals), chain(*sums), strict=True):
+            builder.store(builder.add(builder.load(total), _widened(builder, builder.load(halves))), total)
+    return totals
 
 
 def _emit(
-    add_bytes: Callable[..., Any] | None,
+    rows: int,
     builder: Any,
+    floats: Any,  # of the words
     words: Any,
     queries: Any,  # (words, ROWS)
-    references: Any,  # (words, COLUMNS)
+    references: Any,  # (words + runs, COLUMNS): after the words, what each run starts from
     query_norms: Any,  # (ROWS,)
     query_steps: Any,  # (ROWS,)
     terms: Any,  # (TERMS, COLUMNS)
     ceilings: Any,  # (ROWS,)
     lows: Any,  # out: (ROWS, COLUMNS), query . reference + bias + norm * error, where the error is negative
     masks: Any,  # out: (ROWS,), a bit for each column whose low is at most the row's ceiling
-    fetch_from: Any,  # meanwhile, prefetch from this many bytes past `references`,
-    fetch_step: Any,  # advancing this many for each word
 ) -> Any:
     """Returns a bit for each row whose mask is not empty."""
-    lanes = SHAPE.lanes
-    vector, integers = ir.VectorType(F32, lanes), ir.VectorType(I32, lanes)
-
-    def multiply_add(a: Any, b: Any, c: Any) -> Any:
-        return call(builder, f"llvm.fmuladd.v{lanes}f32", vector, a, b, c)
-
-    def load_row(pointer: Any, row: Any) -> list[Any]:
-        offsets = (builder.add(builder.mul(row, I64(COLUMNS)), I64(column)) for column in range(0, COLUMNS, lanes))
-        return [builder.load(vector_at(builder, pointer, offset, vector), align=4) for offset in offsets]
-
-    def broadcast(pointer: Any, offset: Any) -> Any:
-        return splat(builder, builder.load(builder.gep(pointer, [offset])), lanes)
-
-    starts = [ir.Constant(vector, None)] * SHAPE.registers
-    if add_bytes:  # start below zero by what the queries' unsigned storage adds
-        shift = ir.Constant(integers, [-QUERY_LEVELS - 1] * lanes)
-        starts = [builder.mul(builder.fptosi(total, integers), shift) for total in load_row(terms, I64(CODE_SUM))]
-    sums = [[cgutils.alloca_once_value(builder, start) for start in starts] for _ in range(ROWS)]
-    ahead = builder.gep(builder.bitcast(references, I8.as_pointer()), [fetch_from])
-    with cgutils.for_range(builder, words) as loop:
-        columns = load_row(references, loop.index)
-        prefetch(builder, builder.gep(ahead, [builder.mul(loop.index, fetch_step)]))
-        for row in range(ROWS):
-            query = broadcast(queries, builder.add(builder.mul(loop.index, I64(ROWS)), I64(row)))
-            for total, column in zip(sums[row], columns, strict=True):
-                old = builder.load(total)
-                builder.store(
-                    add_bytes(builder, old, query, column) if add_bytes else multiply_add(query, column, old), total
-                )
+    sums = _variables(builder, rows, [ir.Constant(_FLOATS, None)] * SHAPE.registers)
+    if SHAPE.add_bytes:
+        with builder.if_then(builder.icmp_signed("<", floats, words), likely=True):
+            products = _byte_products(builder, rows, queries, references, floats, words)
+            steps = _row(builder, terms, I64(STEP))
+            for row in range(rows):
+                query_step = _broadcast(builder, query_steps, I64(row))
+                for total, product, step in zip(sums[row], products[row], steps, strict=True):
+                    scaled = builder.fmul(builder.sitofp(builder.load(product), _FLOATS), step)
+                    builder.store(builder.fmul(scaled, query_step), total)
+    _accumulate(builder, _multiply_add, sums, queries, references, I64(0), floats)
 
     hit_rows = I64(0)
-    for row in range(ROWS):
-        biases, errors, steps = (load_row(terms, I64(term)) for term in (BIAS, ERROR, STEP))
-        norm, step, ceiling = (broadcast(values, I64(row)) for values in (query_norms, query_steps, ceilings))
+    for row in range(rows):
+        biases, errors = (_row(builder, terms, I64(term)) for term in (BIAS, ERROR))
+        norm, ceiling = (_broadcast(builder, values, I64(row)) for values in (query_norms, ceilings))
         mask = I64(0)
-        for register, total in enumerate(map(builder.load, sums[row])):
-            low = multiply_add(norm, errors[register], biases[register])
-            if add_bytes:
-                low = multiply_add(builder.fmul(builder.sitofp(total, vector), steps[register]), step, low)
-            else:
-                low = builder.fadd(total, low)
-            builder.store(low, vector_at(builder, lows, I64(row * COLUMNS + register * lanes), vector), align=4)
-            bits = builder.bitcast(builder.fcmp_ordered("<=", low, ceiling), ir.IntType(lanes))
-            mask = builder.or_(mask, builder.shl(builder.zext(bits, I64), I64(register * lanes)))
+        for register, place in enumerate(_places(builder, lows, I64(row))):
+            lowered = _multiply_add(builder, biases[register], norm, errors[register])
+            builder.store(low := builder.fadd(builder.load(sums[row][register]), lowered), place, align=4)
+            bits = builder.bitcast(builder.fcmp_ordered("<=", low, ceiling), ir.IntType(SHAPE.lanes))
+            mask = builder.or_(mask, builder.shl(builder.zext(bits, I64), I64(register * SHAPE.lanes)))
         builder.store(mask, builder.gep(masks, [I64(row)]))
         hit = builder.zext(builder.icmp_unsigned("!=", mask, I64(0)), I64)
         hit_rows = builder.or_(hit_rows, builder.shl(hit, I64(row)))
     return hit_rows
 
 
-float_tile = native(types.int64, partial(_emit, None))
-byte_tile = native(types.int64, partial(_emit, SHAPE.add_bytes))
+tile: Callable[..., int] = native(types.int64, partial(_emit, ROWS))
+first_row_of_tile: Callable[..., int] = native(types.int64, partial(_emit, 1))

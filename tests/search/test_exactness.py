@@ -11,8 +11,8 @@ import pytest
 import naive
 from geometries import GEOMETRIES, assert_exact, case, left_out_groups
 from xnlp_kernels.metrics import METRICS
-from xnlp_kernels.screen import pack_queries, pack_references, plan_references
-from xnlp_kernels.tile import COLUMNS, ERROR, SHAPE, STEP
+from xnlp_kernels.screen import pack_queries
+from xnlp_kernels.tile import COLUMNS, ERROR, QUERY_LEVELS, SHAPE, STEP
 from xnlp_tui import Reference, pairwise_distances
 from xnlp_tui.search import index
 from xnlp_tui.search.csls import csls_neighbours
@@ -44,6 +44,39 @@ def test_scores_equal_the_naive_ones(geometry, metric):
 def test_no_query_finds_the_group_that_it_leaves_out(geometry, metric):
     for seed in 4, 5:
         assert_exact(index.Index, geometry, metric, seed)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("by_group", [False, True])
+def test_identical_rows_are_searched_once_and_each_gets_its_own_result(metric, by_group, monkeypatch):
+    random = np.random.default_rng(0)
+    drawn = random.integers(40, size=300) * (random.random(300) < 0.5)
+    values, labels = (
+        (np.eye(40) * (np.arange(40) != 7))[drawn] + (metric != "cos"),
+        drawn % 3 + (np.arange(300) % 50 == 0),
+    )
+    groups = (drawn[:, None] == drawn).argmax(axis=1) if by_group else np.arange(300)
+    asked, scan = [], index.scan
+    monkeypatch.setattr(
+        index,
+        "scan",
+        lambda block, some, *rest: asked.append((len(block.order), len(some))) or scan(block, some, *rest),
+    )
+    vectors = Vectors.checked(values, "")
+    found = index.Index(vectors, labels, metric, groups).search(vectors, 4, wanted=labels, left_out=groups)
+    matrix = np.where(groups == groups[:, None], np.inf, naive.distances(values, values, metric))
+    np.testing.assert_equal(tuple(found), naive.search(matrix, labels, 4, 2, labels))
+    assert {packed for packed, _ in asked} == {len(set(zip(drawn, labels, strict=True)))}
+    assert sum(count for _, count in asked) < (50 if by_group else 180)
+
+
+@pytest.mark.skipif(SHAPE.add_bytes is None, reason="this CPU has no byte tile")
+def test_only_dominant_dimensions_stay_float32():
+    values = np.random.default_rng(0).normal(size=(500, 100))
+    for dominant in [], [3, 40, 41, 99]:
+        values[:, dominant] *= 50
+        block = index.Index(Vectors.checked(values, ""), np.arange(500) % 2, "l2").pack(slice(0, 500))
+        assert block.frame.floats.tolist() == dominant
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -93,17 +126,14 @@ def test_the_byte_bound_covers_what_rounding_leaves_out_even_when_aligned():
     """Each query points along one reference's rounding error, which is the worst case of the bound."""
     random = np.random.default_rng(0)
     vectors = Vectors.checked(random.normal(size=(COLUMNS, 64)), "")
-    block = plan_references(
-        1, vectors.values, vectors.squared_norms, *np.zeros((2, COLUMNS), np.int64), 0, in_bytes=True
-    )
-    pack_references(block)
+    block = index.Index(vectors, np.zeros(COLUMNS, np.int64), "l2").pack(slice(0, COLUMNS))
     centre, scale, terms = block.frame.centre, block.frame.scale, block.terms[0]
     framed = (vectors.values - centre) * scale
-    rounded = np.ascontiguousarray(block.panels[0].T).view(np.int8) * terms[STEP, :, None].astype(float)
+    rounded = np.ascontiguousarray(block.panels[0, :16].T).view(np.int8) * terms[STEP, :, None].astype(float)
     asked = Vectors.checked(centre + 100 * (framed - rounded) / scale, "")
     queries = pack_queries(block.frame, asked.values, asked.squared_norms, np.full(COLUMNS, -1))
     codes = np.ascontiguousarray(queries.panels.transpose(0, 2, 1)).view(np.uint8).reshape(-1, 64)[:COLUMNS]
-    seen = (SHAPE.query_levels + 1.0 - codes) * queries.steps[:COLUMNS, None]
+    seen = (QUERY_LEVELS + 1.0 - codes) * queries.steps[:COLUMNS, None]
     missed = np.abs((asked.values - centre) * scale @ framed.T - seen @ rounded.T)
     shares = missed / (-queries.norms[:COLUMNS, None] * terms[ERROR])
     assert 0.4 < shares.max() <= 1
@@ -145,15 +175,19 @@ def test_the_largest_k():
 
 
 @pytest.mark.parametrize(
-    ("cpu", "features", "tile"), [("haswell", "+avx,+avx2,+fma", "avx2"), ("generic", "", "portable")]
+    ("cpu", "features", "tile"),
+    [
+        ("skylake-avx512", "+avx512f,+avx512bw,+avx512dq,+avx512vl", "avx512"),
+        ("haswell", "+avx,+avx2,+fma", "avx2"),
+        ("generic", "", "portable"),
+    ],
 )
 def test_lesser_tiles_are_exact_too(cpu, features, tile):
-    if tile == "avx2" and not SHAPE.name.startswith("avx512"):
-        pytest.skip("AVX2 is either this CPU's own tile, or beyond it")
-    script = (
-        "import pytest, sys; from xnlp_kernels.tile import SHAPE; print(SHAPE.name); "
-        f"sys.exit(pytest.main([{__file__!r}, '-q', '-p', 'no:cacheprovider', '-k', 'not lesser']))"
-    )
+    if (tiles := ["portable", "avx2", "avx512", "avx512-vnni"]).index(tile) >= tiles.index(SHAPE.name):
+        pytest.skip("it is either this CPU's own tile, or beyond it")
+    files = [__file__, str(Path(__file__).with_name("test_labelled.py"))]
+    words = [*files, "-q", "-p", "no:cacheprovider", "-n0", "--noconftest", "-k", "not lesser"]
+    script = f"import pytest, sys, xnlp_kernels.tile as tile; print(tile.SHAPE.name); sys.exit(pytest.main({words!r}))"
     environment = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "NUMBA_NUM_THREADS": "3"}
     child = subprocess.run(
         [sys.executable, "-c", script], env=environment, cwd=Path(__file__).parents[2], capture_output=True, text=True

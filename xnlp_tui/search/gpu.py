@@ -43,7 +43,9 @@ class GpuIndex(Searcher):
     def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
         with progress("Searching", len(queries) * len(self._vectors)) as advance, _full_float32():
             for rows in self._blocks:
-                self._search_block(self._packed_anew(rows, in_bytes=False), queries, left_out, nearest, advance)
+                references = self._packed_anew(rows, in_bytes=False)
+                self._search_block(references, queries, left_out, nearest, advance)
+                advance(len(queries) * (rows.stop - rows.start - len(references.order)))  # the copies
 
     def _search_block(
         self,
@@ -81,7 +83,7 @@ class GpuIndex(Searcher):
     def _sent(self, references: References) -> _Block:
         classes, places = np.unique(references.classes, return_inverse=True)
         vectors, terms = (_rows_of(panels, len(places)) for panels in (references.panels, references.terms))
-        return _Block._make(map(self._tensor, (vectors, terms, references.groups[references.order], places, classes)))
+        return _Block._make(map(self._tensor, (vectors, terms, references.groups, places, classes)))
 
     def _survivors(self, block: _Block, queries: Queries, found: Nearest, known: Float64) -> Int64:
         """(pairs, 2): each query with the positions whose low is under a high that they would have to beat.

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Int64
+from xnlp_kernels.frame import fit_frame
 from xnlp_kernels.homes import class_means, nearest_means
 from xnlp_kernels.nearest import NONE, Nearest, merge
 from xnlp_kernels.scan import scan
 from xnlp_kernels.screen import References, pack_references, plan_references
-from xnlp_kernels.tile import COLUMNS, ROWS, SHAPE
+from xnlp_kernels.tile import ROWS, SHAPE
 from xnlp_tui.core.events import progress
+from xnlp_tui.search.identical import first_identical
 from xnlp_tui.search.threads import run_all, shares, slices, thread_count
 from xnlp_tui.search.vectors import Vectors, metric_code
 
@@ -22,6 +24,7 @@ _QUERY_BLOCK_BYTES, _QUERY_BLOCK_ROWS = 256 << 10, 512
 _FEWEST_SHARED_QUERIES = 64  # for a thread; with fewer, threads share the references instead
 _KEPT_BYTES = 400 << 20  # packed blocks beyond this are packed anew for each search
 _BYTES_WORTH_A_THREAD, _PRODUCTS_WORTH_A_THREAD = 2 << 20, 60_000_000
+_LEAST_REPEATED = 0.02  # of the queries; to save fewer is not worth moving the rest
 _FEWEST_DIMENSIONS_FOR_BYTES = 32
 _FEWEST_QUERIES_FOR_HOMES, _FEWEST_CLASS_ROWS_FOR_HOMES = 2048, 200  # with fewer, the guess costs more than it saves
 
@@ -31,6 +34,7 @@ class _Task(NamedTuple):
     queries: Int64
     home: int
     into: Nearest
+    pairs: int
 
 
 class Searcher:
@@ -49,8 +53,27 @@ class Searcher:
         A query never finds a reference whose group is its `left_out`. Slots that nothing fills stay NONE.
         """
         nothing = np.full(len(queries), NONE)
-        nearest = Nearest.empty(nothing if wanted is None else wanted, k, leaders)
-        self.fill(queries, nothing if left_out is None else left_out, nearest)
+        wanted, left_out = nothing if wanted is None else wanted, nothing if left_out is None else left_out
+        firsts = first_identical(queries, wanted) if len(queries) >= _FEWEST_SHARED_QUERIES else None
+        if firsts is None or (firsts != np.arange(len(queries))).mean() < _LEAST_REPEATED:
+            self.fill(queries, left_out, nearest := Nearest.empty(wanted, k, leaders))
+            return nearest
+
+        def searched_once(rows: Int64, skipped: Int64) -> Nearest:
+            keys = firsts[rows] * (int(skipped.max()) + 2) + skipped
+            _, distinct, places = np.unique(keys, return_index=True, return_inverse=True)
+            self.fill(
+                queries[rows[distinct]], skipped[distinct], found := Nearest.empty(wanted[rows[distinct]], k, leaders)
+            )
+            return found.part(places)
+
+        # Many identical queries share one search that leaves out nothing. It serves all but those whose group it found.
+        is_shared = (np.bincount(firsts)[firsts] > 2 * (k + leaders)) & (left_out != NONE)
+        nearest = searched_once(np.arange(len(queries)), np.where(is_shared, NONE, left_out))
+        shared = np.flatnonzero(is_shared)
+        rows = np.c_[nearest.rows[shared], nearest.leader_rows[shared], nearest.wanted_rows[shared]]
+        if len(again := shared[(self._groups[rows] == left_out[shared, None]).any(axis=1)]):
+            nearest.put(again, searched_once(again, left_out[again]))
         return nearest
 
     def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
@@ -58,9 +81,8 @@ class Searcher:
 
     def _packed_anew(self, rows: slice, in_bytes: bool) -> References:
         block, classes, groups = self._vectors[rows], self._classes[rows], self._groups[rows]
-        references = plan_references(
-            self._metric, block.values, block.squared_norms, classes, groups, rows.start, in_bytes
-        )
+        frame, firsts = fit_frame(self._metric, block.values, in_bytes), first_identical(block, classes)
+        references = plan_references(frame, block.values, block.squared_norms, classes, groups, firsts, rows.start)
         parts = shares(len(references.panels), math.ceil(block.values.nbytes / _BYTES_WORTH_A_THREAD))
         run_all(pack_references, [references.part(panels) for panels in parts])
         return references
@@ -82,9 +104,13 @@ class Index(Searcher):
         self._in_bytes = SHAPE.add_bytes is not None and vectors.width >= _FEWEST_DIMENSIONS_FOR_BYTES
 
     def fill(self, queries: Vectors, left_out: Int64, nearest: Nearest) -> None:
+        if len(queries) <= ROWS and ROWS * self._vectors.values.size < 2 * _PRODUCTS_WORTH_A_THREAD:
+            for rows in self._blocks:  # planning would take longer than the search
+                scan(self.pack(rows), queries.values, queries.squared_norms, left_out, nearest, 0)
+            return
         homes = self._homes(queries)
         order = np.argsort(homes, kind="stable")
-        query_blocks = [order[block] for block in self._query_blocks(len(queries))]
+        query_blocks = [order[block] for block in self.query_blocks(len(queries))]
         # With fewer blocks of queries than threads, each lane takes its own share of the references.
         products = max(ROWS, len(queries)) * self._vectors[self._blocks[0]].values.size
         lane_count = min(self._threads // len(query_blocks), products // _PRODUCTS_WORTH_A_THREAD)
@@ -92,14 +118,15 @@ class Index(Searcher):
 
         with progress("Searching", len(queries) * len(self._vectors)) as advance:
             for rows in self._blocks:
-                panels = shares(math.ceil((rows.stop - rows.start) / COLUMNS), len(lanes))
+                references, count = self.pack(rows), rows.stop - rows.start
+                panels = shares(len(references.panels), len(lanes))
                 tasks = [
-                    _Task(share, block, homes[block[0]], lane)
-                    for lane, share in zip(lanes, panels, strict=False)
+                    _Task(share, block, homes[block[0]], lane, len(block) * ((count + place) // len(panels)))
+                    for place, (lane, share) in enumerate(zip(lanes, panels, strict=False))
                     for block in query_blocks
                 ]
-                while tasks:
-                    tasks = self._run(tasks, self._pack(rows), queries, left_out, advance)
+                while tasks := self._run(tasks, references, queries, left_out, advance):
+                    references = self.pack(rows)
         for lane in lanes[1:]:
             merge(nearest, lane)
 
@@ -119,7 +146,7 @@ class Index(Searcher):
             block, part, found = queries[task.queries], references.part(task.panels), task.into.part(task.queries)
             if scan(part, block.values, block.squared_norms, left_out[task.queries], found, task.home):
                 task.into.put(task.queries, found)
-                return len(block) * len(part.order)
+                return task.pairs
             self._in_bytes = False
             return 0
 
@@ -138,7 +165,7 @@ class Index(Searcher):
         run_all(lambda some: nearest_means(queries.values[some], means, homes[some]), parts, threads=self._threads)
         return present[homes]
 
-    def _query_blocks(self, count: int) -> list[slice]:
+    def query_blocks(self, count: int) -> list[slice]:
         """Whole tiles, in a number of blocks that the threads share evenly."""
         most = min(_QUERY_BLOCK_ROWS, _QUERY_BLOCK_BYTES // (self._vectors.width * (1 if self._in_bytes else 4)))
         blocks = max(math.ceil(count / most), min(self._threads, count // _FEWEST_SHARED_QUERIES))
@@ -146,10 +173,10 @@ class Index(Searcher):
             blocks += -blocks % self._threads
         return slices(count, ROWS * math.ceil(count / blocks / ROWS))
 
-    def _pack(self, rows: slice) -> References:
+    def pack(self, rows: slice) -> References:
         references = self._packed.get(rows.start)
         if references is None or references.frame.in_bytes != self._in_bytes:
             references = self._packed_anew(rows, self._in_bytes)
-            if rows.stop * references.panels.nbytes <= _KEPT_BYTES * len(references.order):
+            if rows.stop * references.panels.nbytes <= _KEPT_BYTES * (rows.stop - rows.start):
                 self._packed[rows.start] = references
         return references

@@ -17,7 +17,8 @@ Result = TypeVar("Result")
 COMPILING = "Compiling kernels, once for this machine"
 _SECONDS_BETWEEN_LOOKS = 0.1
 
-compiling.WATCHERS.append(partial(progress, COMPILING))
+_announced = partial(progress, COMPILING, announce=True)
+compiling.WATCHERS.append(_announced)
 
 
 @cache
@@ -48,7 +49,7 @@ def run_all(
         for future in [pool.submit(work, task) for task in tasks]:
             while wait([future], _SECONDS_BETWEEN_LOOKS).not_done:
                 if compiling.UNDER_WAY.locked():  # on a thread of the pool, where nobody listens
-                    with progress(COMPILING):
+                    with _announced():
                         while compiling.UNDER_WAY.locked():
                             time.sleep(_SECONDS_BETWEEN_LOOKS)
             results.append(future.result())
