@@ -88,6 +88,41 @@ def test_what_holds_more_than_one_table(xnlp):
     assert "several splits ('test', 'train')" in xnlp.refusal("score", "splits")
 
 
+@pytest.mark.parametrize(
+    "names", [("imdb-train.arrow", "imdb-test.arrow"), ("data/train-0.parquet", "data/test-0.parquet")]
+)
+def test_splits_side_by_side_are_not_merged(names):
+    for name in names:
+        Path("cache", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("cache", name).touch()
+    with pytest.raises(XnlpError, match=r"several splits \('.*test', '.*train'\)"):
+        read_rows(Path("cache"), Reading())
+
+
+def test_parquet_with_partitions_and_columns_that_python_cannot_hold():
+    odd = {"picture": [{"bytes": b"\xff"}] * 31, "never": pa.array([2**40] * 31, pa.timestamp("s"))}
+    day = {"day": pa.array([0] * 31, pa.timestamp("s"))}
+    parquet.write_to_dataset(pa.table(COLUMNS | odd | day), "hive", partition_cols=["label"])
+    rows = read_rows(Path("hive"), Reading())
+    assert [(text, rows.labels.name(place)) for place, text in enumerate(rows.texts)] == PAIRS
+    assert (rows.columns["day"][0], rows.notes) == ('"1970-01-01T00:00:00"', [])
+
+
+def test_an_error_in_excel_is_no_label():
+    book = openpyxl.Workbook()
+    for row in ["text", "label"], ["a", "#N/A"], ["b", "NA"]:
+        book.active.append(row)
+    book.save("a.xlsx")
+    assert read_rows(Path("a.xlsx"), Reading()).labels.names == ["NA"]
+
+
+def test_a_class_folder_may_be_a_link():
+    save_folders(Path("rows"))
+    Path("rows/food").symlink_to(Path("rows/food").rename("elsewhere").absolute())
+    Path("rows/sport/loop").symlink_to(Path("rows").absolute())
+    assert list(read_rows(Path("rows"), Reading()).texts) == TEXTS
+
+
 def test_copies_saved_in_other_ways_give_the_same_scores(xnlp):
     clean = write_csv(Path("clean.csv"), PAIRS)
     messy = "Export of Monday;\r\n;\r\nTEXT; Label ;\r\n" + "".join(

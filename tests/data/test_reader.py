@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,9 @@ SAME = {
     "lines_spaced.json": LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     "lines_unnamed": LINES.replace('"text"', '"Sentence"'),
     "array.json": json.dumps(RECORDS, indent=2),
+    "wrapped.json": json.dumps({"version": 1, "data": RECORDS}, indent=1),
+    "pandas_columns.json": json.dumps({key: dict(enumerate(each[key] for each in RECORDS)) for key in HEADED[0]}),
+    "pandas_split.json": json.dumps({"columns": HEADED[0], "index": [], "data": PAIRS}),
     "array_unnamed.txt": json.dumps(RECORDS),
 }
 
@@ -82,6 +86,32 @@ def test_the_same_rows_however_they_were_saved(name):
 def test_shift_jis():
     japanese = [("売上高は前年同期に比べて増加しました", "良い"), ("営業利益は大きく減少しました", "悪い")] * 5
     assert pairs(read(delimited([("本文", "ラベル"), *japanese]).encode("cp932"))) == japanese
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Моя карта до сих пор не пришла"),
+        ("cp1250", "Proszę o zwrot pieniędzy, zamówienie przyszło za późno"),
+        ("gbk", "我想申请退款，订单有问题"),
+        ("cp1252", "it’s a £5 fee at the café"),
+        ("cp1252", "Não recebi o cartão"),
+        ("utf-16-le", "no byte order mark"),
+    ],
+)
+def test_other_encodings_are_recognised_and_named(encoding, text):
+    rows = read(delimited([HEADED[0], (text, "a"), (text, "b")]).encode(encoding))
+    assert (rows.texts, ["is not UTF-8, and is read as" in note for note in rows.notes]) == ([text] * 2, [True])
+
+
+def test_utf8_with_one_bad_byte_gets_a_note():
+    assert "is not UTF-8" in read(CLEAN.encode() + b"a \xff b,food\n").notes[0]
+
+
+def test_rows_that_overflow_into_unnamed_columns_are_read_and_counted():
+    rows = read("v1,v2,,,\n" + "ham,see you soon,,,\nspam,win a prize,,,\n" * 9 + "ham,well, then, bye,\n")
+    assert (len(rows), rows.labels.names, rows.texts[-1]) == (19, ["ham", "spam"], "well")
+    assert "1 row with stray cells past the last heading, which are not read: line 20" in rows.notes[0]
 
 
 def test_an_encoding_can_be_named():
@@ -180,6 +210,13 @@ def test_probabilities_in_any_column_order_and_locale():
     assert json.loads(rows.ids[0]) == "007"
 
 
+def encrypted_zip():
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("a.csv", CLEAN)
+        archive.infolist()[0].flag_bits |= 1
+    return packed.getvalue()
+
+
 REFUSED = {
     "empty.csv": ("", "has no rows"),
     "header.csv": ("text,label\n", "has no rows"),
@@ -199,6 +236,8 @@ REFUSED = {
     "ragged.jsonl": ('{"vector": [1, 2], "label": "a"}\n{"vector": [1], "label": "b"}', "line 2 has 1 dimensions"),
     "null.jsonl": ('{"vector": [1, NaN], "label": "a"}', "NaN.* row 0"),
     "picture.csv": (bytes(range(256)) * 9, "--encoding"),
+    "run.h5": (b"\x89HDF\r\n\x1a\n" + bytes(99), "is a run or another HDF5 file, not rows"),
+    "locked.zip": (encrypted_zip(), "is encrypted"),
     "text.npz": (CLEAN, "not a whole .npz"),
 }
 

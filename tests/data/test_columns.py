@@ -1,0 +1,236 @@
+"""Every column is accounted for, under the headings that other tools write."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from samples import corpus
+from xnlp_tui import XnlpError
+from xnlp_tui.core.rows import Reading
+from xnlp_tui.data.columns import check_flags
+from xnlp_tui.data.reader import holds_vectors, read_predictions, read_rows
+
+CLASSES = ["food", "sport", "weather"]
+TEXTS, LABELS = map(list, zip(*corpus(30), strict=True))
+SHARES = np.random.default_rng(0).dirichlet(np.ones(3), 30).round(4)
+SAID, SURE = [CLASSES[code] for code in SHARES.argmax(axis=1)], SHARES.max(axis=1)
+VECTORS = np.random.default_rng(0).normal(size=(30, 12)).astype(np.float32)
+
+
+def saved(columns, name="a.csv", base=True):
+    frame = pd.DataFrame(({"text": TEXTS, "label": LABELS} if base else {}) | columns)
+    frame.to_csv(name, index=False) if name.endswith(".csv") else frame.to_json(name, orient="records", lines=True)
+    return Path(name)
+
+
+def read(columns, classes=CLASSES, base=True, **flags):
+    return read_rows(saved(columns, base=base), Reading(**flags), classes)
+
+
+def names(labels):
+    return [labels.name(row) for row in range(len(labels))]
+
+
+def by_class(form):
+    return {form.format(name): SHARES[:, place] for place, name in enumerate(CLASSES)}
+
+
+def scored(row):
+    return [{"label": CLASSES[place], "score": float(row[place])} for place in np.argsort(-row)]
+
+
+PREDICTIONS = {
+    "own words": {"predicted_intent": SAID, "confidence": SURE},
+    "PyCaret": {"prediction_label": SAID, "prediction_score": SURE},
+    "Ludwig": {"label_predictions": SAID, "label_probability": SURE},
+    "Argilla": {"label.suggestion": SAID, "label.suggestion.score": SURE},
+    "ML.NET": {"PredictedLabel": SAID, "Confidence (%)": [f"{each:.2%}" for each in SURE]},
+    "OpenAI batch": {
+        "response.body.model": "a-model",
+        "response.body.choices.0.message.content": [f'"{name.title()}."' for name in SAID],
+        "logprob": SURE,
+    },
+    "pipeline in a cell": {"result": [scored(row)[0] for row in SHARES]},
+    "pipeline's list of one": {"prediction": [scored(row)[:1] for row in SHARES]},
+}
+
+
+@pytest.mark.parametrize("tool", PREDICTIONS)
+@pytest.mark.parametrize("classes", [CLASSES, None])
+def test_predictions_and_confidences_of_other_tools(tool, classes):
+    rows = read(PREDICTIONS[tool], classes)
+    assert (names(rows.labels), names(rows.predicted)) == (LABELS, SAID)
+    np.testing.assert_allclose(rows.confidence, SURE)
+    assert rows.notes[0].startswith("a.csv: reading ")
+
+
+FORMS = ["pred_proba_{}", "probability_{}", "{}_prob", "P({})", ".pred_{}", "{}", "cats.{}", "PROB_{}", "score {}"]
+PROBABILITIES = {form: by_class(form) for form in [*FORMS, "prediction_score_{}", "label_probabilities_{}"]} | {
+    "object": {"cats": [dict(zip(CLASSES, row, strict=True)) for row in SHARES.tolist()]},
+    "pipeline": {"predictions": list(map(scored, SHARES))},
+    "list": {"probabilities": SHARES.tolist()},
+}
+
+
+@pytest.mark.parametrize("form", PROBABILITIES)
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_probabilities_of_other_tools(form, name):
+    rows = read_rows(saved(PROBABILITIES[form], name), Reading(), CLASSES)
+    assert (rows.probabilities.classes, rows.columns, len(rows.notes)) == (CLASSES, {}, int(form != "PROB_{}"))
+    np.testing.assert_allclose(rows.probabilities.values, SHARES)
+
+
+def test_a_pipeline_calls_its_prediction_label():
+    rows = read({"text": TEXTS, "true_label": LABELS, "label": SAID, "score": SURE}, base=False)
+    assert (names(rows.labels), names(rows.predicted), rows.confidence.tolist()) == (LABELS, SAID, SURE.tolist())
+
+
+def test_a_zero_shot_pipeline():
+    order = np.argsort(-SHARES)
+    results = {"labels": np.array(CLASSES)[order].tolist(), "scores": np.take_along_axis(SHARES, order, 1).tolist()}
+    rows = read_rows(saved({"sequence": TEXTS, **results}, "a.jsonl", base=False), Reading(), CLASSES)
+    assert (list(rows.texts), rows.labels.names, rows.probabilities.values.tolist()) == (TEXTS, [], SHARES.tolist())
+
+
+def test_predictions_are_never_taken_for_the_truth():
+    rows = read({"text": TEXTS, "predicted_intent": SAID, "confidence": SURE}, base=False)
+    assert (rows.labels.names, names(rows.predicted)) == ([], SAID)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        lambda share: {"prob_1": share},
+        lambda share: {"p1": share},
+        lambda share: {"y_prob": share},
+        lambda share: {"prob_0": 1 - share},
+        lambda share: {"pred": (share > 0.4) * 1, "score": share},
+    ],
+)
+def test_a_lone_probability_of_two_classes(columns):
+    rows = read({"label": np.arange(30) % 2, **columns(SHARES[:, 0])}, ["0", "1"])
+    assert (rows.probabilities.classes, rows.confidence) == (["0", "1"], None)
+    np.testing.assert_allclose(rows.probabilities.values, np.c_[1 - SHARES[:, 0], SHARES[:, 0]])
+
+
+def test_of_two_classes_a_score_of_the_predicted_one_is_a_confidence():
+    rows = read({"label": np.arange(30) % 2, "pred": np.arange(30) // 15, "score": 0.5 + SURE / 2}, ["0", "1"])
+    assert (rows.probabilities, rows.headings["confidence"]) == (None, "score")
+
+
+@pytest.mark.parametrize(
+    ("columns", "note"),
+    [
+        ({"bert": SAID}, "not using column 'bert' (if that is your model's prediction, name it with --predicted"),
+        ({"pred_a": SAID, "pred_b": SAID}, "not using the 2 columns 'pred_a', 'pred_b'"),
+        ({"confidence": SURE}, "a confidence needs predictions"),
+        ({"prob_food": SURE}, "not using the probability of 'food' alone"),
+        ({f"logit_{name}": np.log(each) for name, each in by_class("{}").items()}, "give each class a column prob_"),
+        ({str(place): SHARES[:, place] for place in range(3)}, "not using the 3 columns '0', '1', '2'"),
+        ({"text_pair": TEXTS[::-1]}, "pairs of texts are not supported"),
+    ],
+)
+def test_one_note_names_what_was_not_used(columns, note):
+    rows = read(columns)
+    assert (len(rows.notes), rows.predicted.names, rows.probabilities) == (1, [], None)
+    assert note in rows.notes[0]
+
+
+@pytest.mark.parametrize("classes", [CLASSES, None])
+def test_ordinary_columns_are_kept_without_a_note(classes):
+    extras = {"channel": ["web", ""] * 15, "date": "2024-03-01 10:00", "score": 4, "model": "X 200", "cost": SURE}
+    rows = read(extras | {"answer": "we are sorry", "urgent": [0, 1] * 15}, classes)
+    assert (rows.notes, rows.headings) == ([], {"text": "text", "label": "label"})
+    assert (list(rows.columns), rows.columns["channel"][:2]) == ([*extras, "answer", "urgent"], ['"web"', "null"])
+
+
+def test_columns_keep_their_types_through_many_batches():
+    lines = ['{"text": "a b", "label": "x", "n": 1.10}'] * 1500 + ['{"text": "c", "label": "y", "to": [1, {"é": ""}]}']
+    Path("a.jsonl").write_text("\n".join(lines))
+    columns = read_rows(Path("a.jsonl"), Reading()).columns
+    assert [list(cells[-2:]) for cells in columns.values()] == [["1.10", "null"], ["null", '[1, {"\\u00e9": ""}]']]
+
+
+def test_flags_name_any_column_and_an_llm_may_answer_anything():
+    answers = ["", "I am not sure " * 200, "['food', 'sport']", "**Food**", *SAID[4:]]
+    sure = ["", "n/a", "low", "High", *SURE[4:]]
+    rows = read(
+        {"out": answers, "p": sure, "key": range(30)}, predicted_column="out", confidence_column="p", id_column="key"
+    )
+    assert names(rows.predicted)[:5] == [None, answers[1][:1000].strip(), "food, sport", "food", SAID[4]]
+    assert (np.isnan(rows.confidence[:2]).all(), rows.confidence[2] < rows.confidence[3]) == (True, True)
+    assert (json.loads(rows.ids[7]), rows.notes[-1]) == (
+        "7",
+        "a.csv has 1 prediction with no number in column 'p': row 1",
+    )
+
+
+def test_a_flag_must_match_in_one_file_of_a_command():
+    reading = Reading(predicted_column="predicted_intent")
+    files = [read_rows(saved({}), reading), read_rows(saved({"predicted_intent": SAID}, "b.csv"), reading, CLASSES)]
+    check_flags(reading, *files)
+    with pytest.raises(XnlpError, match=r"'predicted_intnet' names no column of a.csv or b.csv.*is 'predicted_intent'"):
+        check_flags(Reading(predicted_column="predicted_intnet"), *files)
+    check_flags(Reading(label_column="kind"), files[1], trained=Reading(label_column="kind"))
+    with pytest.raises(XnlpError, match=r"no column 'lable' \(the nearest is 'label'\)"):
+        read({}, None, label_column="lable")
+
+
+def test_predictions_that_are_not_the_likeliest_class_are_counted():
+    other = [next(name for name in CLASSES if name != said) for said in SAID[:2]]
+    assert read({"predicted": SAID, **by_class("prob_{}")}).notes == []
+    (note,) = read({"predicted": other + SAID[2:], **by_class("prob_{}")}).notes
+    assert "2 rows whose prediction is not the class with the highest probability: 0, 1" in note
+
+
+def test_predictions_with_neither_a_run_nor_texts():
+    rows = read_predictions(
+        saved({"id": range(30), "gold": LABELS, "pred": map(str.upper, SAID)}, base=False), Reading()
+    )
+    assert (rows.texts, names(rows.labels), names(rows.predicted)) == (None, LABELS, SAID)
+
+
+VECTOR_COLUMNS = {
+    "list": {"embedding": VECTORS.tolist()},
+    "numpy scalars": {"embedding": list(map(list, VECTORS))},
+    "numpy array": {"embedding": list(VECTORS)},
+    "other heading": {"ada_002": VECTORS.tolist()},
+    "a column each": {str(place): VECTORS[:, place] for place in range(12)},
+    "named columns": {f"emb_{place}": VECTORS[:, place] for place in reversed(range(12))},
+}
+
+
+@pytest.mark.parametrize("form", VECTOR_COLUMNS)
+def test_vectors_beside_texts_are_read_or_named(form):
+    path = saved(VECTOR_COLUMNS[form])
+    np.testing.assert_allclose(read_rows(path, Reading()).vectors, VECTORS, atol=1e-6)
+    rows = read_rows(path, Reading(), ignore_vectors=True)
+    assert (rows.vectors, rows.columns, ["xnlp import" in note for note in rows.notes]) == (None, {}, [True])
+    assert holds_vectors(path, Reading()) == ("embedding" in VECTOR_COLUMNS[form])
+    assert holds_vectors(saved({"label": LABELS, **VECTOR_COLUMNS[form]}, base=False), Reading())
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"text": TEXTS, "label": LABELS, "embedding": [np.ones(2000)] * 30}, "line 2 has a vector that NumPy cut"),
+        ({"text": TEXTS, "label": SURE}, "which is regression"),
+        ({"sentence1": TEXTS, "sentence2": TEXTS, "label": LABELS}, "pairs of texts are not supported"),
+        ({"text": " ", "label": LABELS}, "no text in any row of column 'text'"),
+    ],
+)
+def test_what_is_no_classification_of_texts_is_refused(columns, cause):
+    with pytest.raises(XnlpError, match=cause):
+        read(columns, None, base=False)
+
+
+def test_grades_and_numbered_sections_are_classes():
+    for labels in np.arange(300) % 10 / 2, [f"{row % 6}.{row % 5 + 1}" for row in range(300)]:
+        assert len(read({"text": TEXTS * 10, "label": labels}, None).labels.names) == len(set(labels))
+
+
+def test_queries_that_are_all_minus_one_are_unlabelled():
+    assert (read({"label": -1}, ["0", "1"]).labels.names, read({"label": -1}, ["-1", "1"]).labels.names) == ([], ["-1"])
