@@ -40,7 +40,7 @@ def audited(
         standing = made.standing()
         for text in made.notes(session.run):
             notice(text)
-    pool = Pool(session.run, session.queries(asked.queries, asked.reading) if asked.queries else None)
+    pool = Pool(session.run, None if queries is None else asked.split)
     if split and split not in pool.roles:
         raise XnlpError(f"there is no {split} file of its own to list, only {listing(pool.roles)}")
     found = find_all(pool, session.hardware)

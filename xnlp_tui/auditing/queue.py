@@ -98,7 +98,7 @@ class Queue:
         if self.kind != "label":
             return [[self.key(turn)] for turn in turns]
         copies, members = self.audit.copies, dict[int, list[Key]]()
-        for place in np.flatnonzero(np.isin(copies, copies[self.places[turns]])):
+        for place in np.flatnonzero(np.isin(copies, copies[self.places[turns]])).tolist():
             members.setdefault(copies[place], []).append(self.audit.pool.key(place))
         return [
             [

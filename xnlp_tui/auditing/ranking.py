@@ -23,6 +23,7 @@ from xnlp_tui.auditing.findings import (
 )
 from xnlp_tui.auditing.pool import Key, Pool
 from xnlp_tui.core.errors import counted, listing, quoted
+from xnlp_tui.core.labels import Value
 from xnlp_tui.runs.cache import cached
 from xnlp_tui.search.hardware import Hardware
 
@@ -85,6 +86,7 @@ class Audit:
     def finding(self, kind: str, found: Found, rank: int) -> Finding:
         row, score, detail = self.pool.row(found.places[rank]), float(found.scores[rank]), int(found.details[rank])
         related = [self.pool.row(place) for place in found.related[rank].tolist()]
+        suggested: Value
         if kind == "label":
             name = self.pool.labels.classes[detail]
             suggested, evidence = corrected(row.label, name), _doubt(row, name, related)

@@ -112,6 +112,6 @@ def _draws(posterior: _Posterior, density: Callable[[Float64], float], random: n
         bracket = [angle - 2 * np.pi, angle]
         while excess(moved := offset * np.cos(angle) + axis * np.sin(angle)) < level:
             bracket[int(angle > 0)] = angle
-            angle = random.uniform(*bracket)
+            angle = random.uniform(bracket[0], bracket[1])
         draws[place] = offset = moved
-    return posterior.mode + draws
+    return np.asarray(posterior.mode + draws)

@@ -120,7 +120,8 @@ class LabelSets(Labels):
     @staticmethod
     def of_matrix(matrix: Bool, classes: Sequence[str]) -> "LabelSets":
         _, firsts, places = np.unique(np.packbits(matrix, axis=1), axis=0, return_index=True, return_inverse=True)
-        return LabelSets.of_lists([classes[at] for at in np.flatnonzero(matrix[row])] for row in firsts)[places.ravel()]
+        distinct = ([classes[at] for at in np.flatnonzero(matrix[row]).tolist()] for row in firsts)
+        return LabelSets.of_lists(distinct)[places.ravel()]
 
     def name(self, row: int) -> str | None:
         return None if (labels := self.value(row)) is None else ", ".join(labels) or "(none)"
@@ -155,10 +156,3 @@ class LabelSets(Labels):
 def united(*names: Sequence[str]) -> list[str]:
     """The first list, so that its codes still hold, then what the others add."""
     return list(dict.fromkeys(name for some in names for name in some))
-
-
-def as_spelt_in(names: Sequence[str], classes: Sequence[str]) -> list[str]:
-    """`PROB_SPAM` is the probability of `spam`: the letter case of a heading, or of a model's label, says nothing."""
-    known, stated = set(classes), set(names)
-    unclaimed = {name.casefold(): name for name in reversed(classes) if name not in stated}
-    return [name if name in known else unclaimed.get(name.casefold(), name) for name in names]

@@ -103,7 +103,7 @@ class Cells:
             if odd := [cell for cell in state if state[cell] is None]:
                 cause = f"has {quoted(odd[0])} under {quoted(name)}, a label's column of 0 and 1; check --label-column"
                 raise self._refusal(cells.index(odd[0]), cause)
-            states[place] = [state[cell] for cell in cells]
+            states[place] = np.array([state[cell] for cell in cells])
         sets = LabelSets.of_matrix(np.ascontiguousarray(states.T == 1), list(columns))
         is_unlabelled = (states == 2).all(axis=0) | (states == 3).any(axis=0)
         return sets.with_codes(np.where(is_unlabelled, -1, sets.codes)).compact()

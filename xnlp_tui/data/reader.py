@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from xnlp_tui.core.errors import XnlpError
-from xnlp_tui.core.events import progress
+from xnlp_tui.core.events import listening, progress
 from xnlp_tui.core.files import check_input
 from xnlp_tui.core.labels import natural_order
 from xnlp_tui.core.rows import Reading, Rows, joined
@@ -54,7 +54,8 @@ def read_predictions(data: Data, reading: Reading) -> Rows:
 
 def read_start(path: Path, reading: Reading, classes: Collection[str] | None = None, several: bool = False) -> Rows:
     """Only the first rows, to show how the file would be read."""
-    return _read(path, reading, Purpose(in_order(classes), several), most_batches=1)
+    with listening(lambda _: None):
+        return _read(path, reading, Purpose(in_order(classes), several), most_batches=1)
 
 
 def stream_rows(
@@ -74,13 +75,6 @@ def stream_rows(
         yield from stream.read(lines)
     if not stream.count:
         raise XnlpError(f"{STDIN_SOURCE} has no rows")
-
-
-def read_batches(path: Path, reading: Reading, classes: Collection[str], is_live: bool = True) -> Iterator[Rows]:
-    for rows in stream_rows(reading, classes):
-        if isinstance(rows, BadLine):
-            raise XnlpError(rows.error)
-        yield rows
 
 
 def is_npz(path: Path) -> bool:

@@ -24,7 +24,7 @@ STDIN_SOURCE = "standard input"
 _CHUNK = 1 << 20
 _BAD_BYTES = "\ud800\0"  # stands for bytes that can't be decoded; no decoder gives a lone surrogate
 
-codecs.register_error("xnlp-mark", lambda error: (_BAD_BYTES, error.end))  # type: ignore[attr-defined]
+codecs.register_error("xnlp-mark", lambda error: (_BAD_BYTES, error.end))
 
 
 class BadLine(NamedTuple):

@@ -1,6 +1,6 @@
 """What the rest of xnlp needs of a model."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
@@ -74,9 +74,6 @@ class Fitted:
     own_classes: list[str] | None = None  # the columns of the logits, where the classifier came ready trained
     is_supervised: bool = True  # whether labels shaped its vectors, here or wherever it was trained
     notes: Sequence[str] = ()
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.model, self.references, self.curve, self.own_classes))
 
 
 @dataclass(frozen=True)

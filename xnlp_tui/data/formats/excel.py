@@ -1,7 +1,10 @@
 """Excel's `.xlsx`. A formula gives its last computed value, and an error such as #N/A is an empty cell."""
 
+import gc
 import io
 import json
+import sys
+import traceback
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -101,8 +104,15 @@ def _put(cell: Any, value: str, is_number: bool) -> None:
 
 
 def _save(book: Any, stream: IO[bytes]) -> None:
-    """Through memory, since an archive that met a full disk would meet it again as it is collected."""
-    book.save(whole := io.BytesIO())
+    """What openpyxl leaves open on a full disk fails again as it is collected, and would print a traceback then."""
+    try:
+        book.save(whole := io.BytesIO())
+    except OSError as error:  # each sheet passes through a temporary file
+        hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+        traceback.clear_frames(error.__traceback__)
+        gc.collect()
+        sys.unraisablehook = hook
+        raise
     stream.write(whole.getbuffer())
 
 

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from xnlp_kernels.metrics import METRICS
 from xnlp_tui.core.errors import EXPECTED, XnlpError, describe
 from xnlp_tui.core.files import check_input
-from xnlp_tui.core.rows import Reading
-from xnlp_tui.data.preview import Preview, preview
+from xnlp_tui.core.labels import LabelSets
+from xnlp_tui.core.rows import Reading, Rows
+from xnlp_tui.data.reader import read_start
 from xnlp_tui.data.text_file import check_encoding
 from xnlp_tui.jobs.request import Request
 from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS, Options, settings_of
@@ -61,7 +62,7 @@ def applicable(models: list[str], adversary: str) -> set[str]:
 class Checked:
     request: Request | None = None  # None while there is any mistake
     mistakes: dict[str, str] = field(default_factory=dict)
-    preview: Preview | None = None
+    preview: Rows | None = None
 
     @contextmanager
     def blaming(self, name: str) -> Iterator[None]:
@@ -81,10 +82,11 @@ def check_form(typed: Mapping[str, str], models: list[str]) -> Checked:
     for name in "train", "test", "dev":
         with checked.blaming(name):
             if name == "train" and name in values:
-                checked.preview = preview(values[name], reading)
+                checked.preview = read_start(values[name], reading)
             elif name in values and checked.preview:
-                preview(values[name], reading, set(checked.preview.rows.labels.names))
-    is_import = checked.preview is not None and checked.preview.rows.vectors is not None and models == ["ngram"]
+                labels = checked.preview.labels
+                read_start(values[name], reading, labels.classes, isinstance(labels, LabelSets))
+    is_import = checked.preview is not None and checked.preview.vectors is not None and models == ["ngram"]
     if not models:
         checked.mistakes["model"] = "choose at least one"
     if "train" in values and not checked.mistakes:

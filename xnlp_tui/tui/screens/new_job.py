@@ -12,7 +12,7 @@ from textual.containers import Container, Horizontal, Vertical, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Checkbox, Footer, Input, Label, Select, Static
 
-from xnlp_tui.data.preview import Preview
+from xnlp_tui.core.rows import Rows
 from xnlp_tui.jobs.request import Request
 from xnlp_tui.models.options import MODELS
 from xnlp_tui.render.jobs import command_line
@@ -131,12 +131,10 @@ class NewJobScreen(Page):
         self.query_one("#command", Static).update(command)
         self._show_preview(checked.preview)
 
-    def _show_preview(self, preview: Preview | None) -> None:
-        self.query_one(Table).show(
-            *((row_columns(preview.rows), range(min(100, len(preview.rows)))) if preview else ([], []))
-        )
+    def _show_preview(self, preview: Rows | None) -> None:
+        self.query_one(Table).show(*((row_columns(preview), range(min(100, len(preview)))) if preview else ([], [])))
         guesses = (
-            [text.removeprefix(preview.rows.source).lstrip(": ").removeprefix("has ") for text in preview.notices]
+            [text.removeprefix(preview.source).lstrip(": ").removeprefix("has ") for text in preview.notes]
             if preview
             else []
         )
