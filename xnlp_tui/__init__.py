@@ -11,10 +11,12 @@ from xnlp_tui.core.version import VERSION
 if TYPE_CHECKING:
     from xnlp_tui.api.audit import apply_decisions, audit
     from xnlp_tui.api.calibrate import calibrate
+    from xnlp_tui.api.compare import compare
     from xnlp_tui.api.explain import explain
     from xnlp_tui.api.score import evaluate, score_rows
     from xnlp_tui.api.train import import_vectors, train
     from xnlp_tui.auditing.findings import Finding
+    from xnlp_tui.comparison.figures import Comparison
     from xnlp_tui.core.errors import XnlpError
     from xnlp_tui.evaluation.figures import Evaluation
     from xnlp_tui.explanation.result import Explanation
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 __version__ = VERSION
 
 __all__ = [
+    "Comparison",
     "Evaluation",
     "Explanation",
     "Finding",
@@ -41,6 +44,7 @@ __all__ = [
     "apply_decisions",
     "audit",
     "calibrate",
+    "compare",
     "evaluate",
     "explain",
     "import_vectors",
@@ -52,6 +56,7 @@ __all__ = [
 
 # Each name loads on first use, so that `xnlp --help` need not wait for Numba.
 _MODULES = {
+    "Comparison": "comparison.figures",
     "Evaluation": "evaluation.figures",
     "Explanation": "explanation.result",
     "Finding": "auditing.findings",
@@ -65,6 +70,7 @@ _MODULES = {
     "apply_decisions": "api.audit",
     "audit": "api.audit",
     "calibrate": "api.calibrate",
+    "compare": "api.compare",
     "evaluate": "api.score",
     "explain": "api.explain",
     "import_vectors": "api.train",

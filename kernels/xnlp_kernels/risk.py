@@ -1,30 +1,19 @@
-"""The risk-coverage curve and the areas under it (Sato et al., eq. 6)."""
+"""The risk-coverage curve and the areas under it (Sato et al., eq. 6). In NumPy, so that `compare` needs no Numba."""
 
 import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float64
-from xnlp_kernels.jit import kernel
 
 
 def risk_curve(confidence: Float64, wrong: Bool) -> Float64:
     """The error rate among the i most confident, for each i. Tied rows share their errors, so order cannot matter."""
     order = np.argsort(-confidence)
-    risks = np.empty(len(order))
-    _risk_curve(confidence[order], wrong[order], risks)
-    return risks
-
-
-@kernel
-def _risk_curve(confidence: Float64, wrong: Bool, risks: Float64) -> None:
-    start = errors_before = 0
-    while start < len(risks):
-        stop, errors = start + 1, int(wrong[start])
-        while stop < len(risks) and confidence[stop] == confidence[start]:
-            errors += wrong[stop]
-            stop += 1
-        for i in range(start, stop):
-            risks[i] = (errors_before + errors * (i + 1 - start) / (stop - start)) / (i + 1)
-        start, errors_before = stop, errors_before + errors
+    ranked, accepted = confidence[order], np.arange(1, len(order) + 1)
+    errors = np.cumsum(wrong[order], dtype=np.float64)
+    if len(ends := np.flatnonzero(ranked[1:] != ranked[:-1])) < len(order) - 1:
+        ends = np.append(ends, len(order) - 1)  # of each run of ties, along which the errors rise evenly
+        errors = np.interp(accepted, np.append(0, ends + 1), np.append(0, errors[ends]))
+    return errors / accepted
 
 
 def best_risk_curve(count: int, errors: int) -> Float64:

@@ -8,6 +8,7 @@ import click
 
 from xnlp_tui.cli.audit import audit
 from xnlp_tui.cli.calibrate import calibrate
+from xnlp_tui.cli.compare import compare
 from xnlp_tui.cli.demo import demo
 from xnlp_tui.cli.explain import explain
 from xnlp_tui.cli.fetch import fetch
@@ -47,7 +48,7 @@ class _Verbs(click.Group):
 
 @click.group(
     cls=_Verbs,
-    commands=[tui, score, explain, calibrate, audit, train, import_, info, jobs, reproduce, fetch, demo],
+    commands=[tui, score, explain, calibrate, audit, compare, train, import_, info, jobs, reproduce, fetch, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="xnlp")

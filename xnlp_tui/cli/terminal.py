@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
+import click
 from rich.console import Console, RenderableType
 from rich.text import Text
 
@@ -16,6 +17,8 @@ from xnlp_tui.core.documents import as_json
 from xnlp_tui.core.events import Epoch, Event, Notice, Progress, listening
 from xnlp_tui.render.numbers import duration, percent
 from xnlp_tui.render.text import inert
+
+BAD_NEWS = 3
 
 _WIDTH_OF_A_FILE = 120
 _FIRST_LINE, _BETWEEN_LINES = 10.0, 30.0  # seconds, in a log
@@ -48,6 +51,20 @@ def show_records(records: Iterable[object], form: str) -> None:
     """As one array, or one to a line."""
     for value in [list(records)] if form == "json" else records:
         show_json(value, form)
+
+
+@contextmanager
+def gate(is_bad_news: bool) -> Iterator[None]:
+    """For `--check`, around the printing. A reader that stops early cannot turn bad news into success."""
+    if not is_bad_news:
+        yield
+        return
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    raise click.exceptions.Exit(BAD_NEWS)
 
 
 def complain(message: str) -> None:

@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool, Float64, Int64
+from xnlp_kernels.arrays import Bool, Float64
 from xnlp_kernels.hubness import k_occurrence, skewness
 from xnlp_kernels.risk import areas, best_risk_curve, risk_curve
 from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.evaluation.classes import class_figures, confusions, correlation, defined, f1_scores, steady_mean
 from xnlp_tui.evaluation.figures import CalibrationBin, Charts, Correlations, CurvePoint, Evaluation, MethodFigures
 from xnlp_tui.evaluation.results import mistakes
+from xnlp_tui.evaluation.significance import Interval, bootstrap
 from xnlp_tui.prediction.methods import Method
 from xnlp_tui.prediction.predictions import Answers, Predictions
 
 _CURVE_POINTS, _TRUST_BINS, _CALIBRATION_BINS = 200, 100, 10
-_RESAMPLES, _MOST_RESAMPLED = 200, 10_000
 
 
 def evaluate(
@@ -71,24 +71,19 @@ def measure_all(methods: Mapping[Method, Answers], truth: Labels, chosen: str) -
         replace(measure(str(method), answers, truth), chosen=str(method) == chosen)
         for method, answers in methods.items()
     ]
-    if not (measured and (count := int(truth.present.sum()))):
+    if not truth.present.any():
         return measured
-    random = np.random.default_rng(0)
-    draws = [np.sort(random.integers(count, size=min(count, _MOST_RESAMPLED))) for _ in range(_RESAMPLES)]
     return [
-        replace(figures, aurc_interval=_interval(answers, truth, figures.aurc or 0.0, draws))
+        replace(figures, aurc_interval=_interval(answers, truth, figures.aurc or 0.0))
         for figures, answers in zip(measured, methods.values(), strict=True)
     ]
 
 
-def _interval(answers: Answers, truth: Labels, aurc: float, draws: list[Int64]) -> tuple[float, float]:
-    """Many rows are resampled in part, and the spread is then narrowed by the square root of that part."""
+def _interval(answers: Answers, truth: Labels, aurc: float) -> Interval:
     confidence, wrong = answers.confidence[truth.present], mistakes(answers.labels, truth)[truth.present]
     order = np.lexsort((wrong, -confidence))  # so that the order of the rows cannot matter
     confidence, wrong = confidence[order], wrong[order]
-    ends = np.quantile([risk_curve(confidence[rows], wrong[rows]).mean() for rows in draws], [0.025, 0.975])
-    low, high = (aurc + (ends - aurc) * math.sqrt(len(draws[0]) / len(order))).tolist()
-    return low, high
+    return bootstrap(lambda rows: risk_curve(confidence[rows], wrong[rows]).mean(), len(order), aurc)
 
 
 def risk_coverage(confidence: Float64, wrong: Bool) -> list[CurvePoint]:

@@ -10,6 +10,7 @@ from xnlp_tui.core.events import progress
 from xnlp_tui.evaluation.classes import having
 from xnlp_tui.evaluation.figures import ClassFigures, Confusion
 from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.slices import groups_in
 
 _TEXTS_AT_ONCE = 5_000
 
@@ -19,6 +20,7 @@ class Selection:
     predicted: str | None = None
     label: str | None = None
     confusion: Confusion | None = None
+    slice: tuple[str, str | None] | None = None  # a column, and the value that names one of its groups
     wrong_only: bool = False
     confidence: tuple[float, float] = (-math.inf, math.inf)
     text: str = ""  # found anywhere, in any letter case
@@ -39,6 +41,8 @@ class Selection:
                 chosen &= having(labels, name)
         if self.confusion:
             chosen &= _confused(results, self.confusion)
+        if self.slice:
+            chosen &= groups_in(results, self.slice[0]).rows_of(self.slice[1])
         if self.wrong_only:
             chosen &= results.wrong
         places = results.least_confident[chosen[results.least_confident]]

@@ -1,15 +1,16 @@
 """Intervals and exact tests for counts. Importing `scipy.stats` would take longer than most commands do."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import NormalDist
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool
+from xnlp_kernels.arrays import Bool, Int64
 
 LEVEL = 0.05
 Z = NormalDist().inv_cdf(1 - LEVEL / 2)
+_RESAMPLES, _MOST_RESAMPLED = 200, 10_000
 
 Interval = tuple[float, float]
 
@@ -36,3 +37,38 @@ def fisher(right: int, rows: int, other_right: int, other_rows: int) -> float:
     logs = np.append(0, np.log(steps).cumsum())
     chances = np.exp(logs - logs.max())
     return float(chances[logs <= logs[right - least] + 1e-7].sum() / chances.sum())
+
+
+def mcnemar(fixed: int, broken: int) -> float:
+    """The two-sided p-value of McNemar's exact test: a row that only one model gets right is a toss of a fair coin."""
+    if abs(fixed - broken) <= 1:
+        return 1.0
+    count, fewer = fixed + broken, min(fixed, broken)
+    log_last = math.lgamma(count + 1) - math.lgamma(fewer + 1) - math.lgamma(count - fewer + 1) - count * math.log(2)
+    heads = np.arange(fewer, 0, -1)
+    return 2 * math.exp(log_last) * (1 + float(np.cumprod(heads / (count - heads + 1)).sum()))  # P(k - 1) / P(k)
+
+
+def tango(fixed: int, broken: int, rows: int) -> Interval:
+    """Of the difference of two accuracies on the same rows (Tango 1998): those that a score test does not reject."""
+
+    def upper(gained: int, lost: int) -> float:
+        low, high = (gained - lost) / rows, 1.0
+        for _ in range(50):
+            middle = (low + high) / 2
+            linear = (2 * rows - gained + lost) * middle - gained - lost
+            share_lost = (math.sqrt(max(0, linear**2 + 8 * rows * lost * middle * (1 - middle))) - linear) / (4 * rows)
+            variance = rows * (2 * share_lost + middle * (1 - middle))
+            low, high = (low, middle) if (rows * middle - gained + lost) ** 2 > Z**2 * variance else (middle, high)
+        return high
+
+    return -upper(broken, fixed), upper(fixed, broken)
+
+
+def bootstrap(statistic: Callable[[Int64], float], rows: int, estimate: float) -> Interval:
+    """Many rows are resampled in part, and the spread is then narrowed by the square root of that part."""
+    random, size = np.random.default_rng(0), min(rows, _MOST_RESAMPLED)
+    values = [statistic(np.sort(random.integers(rows, size=size))) for _ in range(_RESAMPLES)]
+    ends = np.quantile(values, [LEVEL / 2, 1 - LEVEL / 2])
+    low, high = (estimate + (ends - estimate) * math.sqrt(size / rows)).tolist()
+    return low, high

@@ -7,9 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool, Float64, Int64
+from xnlp_kernels.arrays import Float64, Int64
 from xnlp_tui.core.labels import Labels
-from xnlp_tui.core.rows import Rows
 from xnlp_tui.prediction.methods import Fit, Method
 from xnlp_tui.prediction.predictions import Answers, Nearby
 from xnlp_tui.prediction.settings import Settings
@@ -43,12 +42,6 @@ class Views(Protocol):
     """A run's references in each of its views, prepared for searches under one metric."""
 
     def gather(self, queries: Queries, settings: Settings, is_fused: bool) -> Evidence: ...
-
-
-def stated_confidence(rows: Rows, is_answered: Bool) -> Float64:
-    """A row with no confidence, or no usable answer, ranks last on whatever scale the user's numbers are."""
-    assert rows.confidence is not None
-    return np.where(is_answered & ~np.isnan(rows.confidence), rows.confidence, -np.inf)
 
 
 def tally(codes: Int64, classes: int, weights: Float64 | None = None) -> Float64:

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float64, Int64
 from xnlp_tui.core.labels import Labels, united
-from xnlp_tui.prediction.evidence import Queries, stated_confidence, tally
+from xnlp_tui.prediction.evidence import Queries, tally
 from xnlp_tui.prediction.fusion import Fused, Signal, fit_weights, fuse, weighted_sum
 from xnlp_tui.prediction.likelihood import softmax
 from xnlp_tui.prediction.methods import Confidence, Fit, Method, Standard
 from xnlp_tui.prediction.neighbours import ClassSpace, Neighbours
 from xnlp_tui.prediction.predictions import Answers, Distribution, Nearby
 from xnlp_tui.prediction.settings import Settings
+from xnlp_tui.prediction.stated import stated_confidence
 from xnlp_tui.runs.manifest import YOURS
 from xnlp_tui.runs.run import Run
 from xnlp_tui.search.hardware import Hardware

@@ -1,46 +1,203 @@
-"""Two views or runs, called A and B."""
+"""A comparison of two models, called A and B."""
 
-from dataclasses import replace
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.text import Text
 
+from xnlp_tui.comparison.figures import ClassChange, Comparison, SideFigures, SliceChange, pairs_of
+from xnlp_tui.comparison.pairs import Paired, Pairs
 from xnlp_tui.core.errors import counted
-from xnlp_tui.evaluation.comparison import Comparison
-from xnlp_tui.evaluation.figures import Evaluation
-from xnlp_tui.render.numbers import fixed, percent, thousandths
-from xnlp_tui.render.predictions import prediction_columns, text_column
-from xnlp_tui.render.sheet import Column, Printed, number
+from xnlp_tui.evaluation.significance import Interval
+from xnlp_tui.render.numbers import DASH, percent, thousandths
+from xnlp_tui.render.sheet import Column, Printed, heading, number
+from xnlp_tui.render.slices import mark_text, slice_name, slice_tables, slice_title, with_kept
+from xnlp_tui.render.text import inert, label, one_line
 
-_COLUMNS: list[Column[tuple[str, str, Evaluation]]] = [
-    Column("", lambda row: row[0], whole=True),
-    Column("Run", lambda row: row[1]),
-    Column("View", lambda row: row[2].view),
-    number("Accuracy", lambda row: row[2].accuracy, percent),
-    number("AURC", lambda row: row[2].aurc, thousandths),
-    number("E-AURC", lambda row: row[2].e_aurc, thousandths),
-    number("Trust", lambda row: row[2].mean_trust, fixed),
-    number("Hubness", lambda row: row[2].hubness, lambda value: fixed(value, 2)),
-]
+_CLASSES, _ROWS, _NAMED = 5, 5, 3  # shown of each kind
 
 
-def side_by_side(comparison: Comparison, first: str, second: str) -> Group:
-    rows = [("A", first, comparison.first.evaluation), ("B", second, comparison.second.evaluation)]
-    summary = f"They differ on {len(comparison.differing):,} of {counted(rows[0][2].queries, 'row')}."
-    if rows[0][2].labelled:
-        summary += (
-            f" Only A is right on {comparison.only_first_right:,}, and only B on {comparison.only_second_right:,}."
+def points(value: float | None) -> str:
+    """A difference of two shares, in percentage points. A small one keeps its sign."""
+    return DASH if value is None else f"{100 * value:+.{2 if abs(value) < 0.001 else 1}f}" if value else "0.0"
+
+
+def span(ends: Interval | None) -> str:
+    return " to ".join(map(points, ends)) if ends else DASH
+
+
+def verdict(comparison: Comparison) -> str:
+    if not comparison.rows:
+        return "No row has a label, so neither can be called better."
+    if not comparison.changed:
+        return "A and B predict the same on every row."
+    if comparison.verdict == "unclear":
+        return "These rows cannot tell whether B is better or worse than A."
+    return f"B is {comparison.verdict} than A."
+
+
+def sentences(comparison: Comparison) -> list[str]:
+    """What the verdict rests on, and where B has moved."""
+    rows, a, b = comparison.rows, comparison.a, comparison.b
+    if not rows:
+        return [f"They differ on {comparison.changed:,} of {counted(comparison.left_out.unlabelled, 'row')}."]
+    chance = comparison.p_value
+    often = f"{percent(chance, 0 if chance >= 0.1 else 1)} of the time" if chance >= 0.001 else "under 0.1% of the time"
+    found = [
+        f"B gets {'all labels of ' * comparison.multi_label}{percent(b.accuracy)} of {counted(rows, 'row')} right, "
+        f"and A {percent(a.accuracy)}: {points(comparison.difference)} points "
+        f"(95% interval {span(comparison.interval)})."
+    ]
+    if comparison.fixed + comparison.broken:
+        found.append(
+            f"It fixes {counted(comparison.fixed, 'row')} and breaks {comparison.broken:,}. "
+            f"Equally good models differ this much {often}."
         )
-    return Group(Printed(_COLUMNS, rows), Text(summary))
+    for mark in "worse", "better":
+        classes = comparison.classes[:: 1 if mark == "worse" else -1]
+        names = [slice_title(each.column, each.value) for each in comparison.slices if each.mark == mark]
+        names += [one_line(each.label, 40).plain for each in classes if each.mark == mark]
+        if names:
+            more = f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+            found.append(f"It is clearly {mark} on {', '.join(names[:_NAMED])}{more}.")
+    left = comparison.left_out
+    counts = {"only in A": left.only_a, "only in B": left.only_b, "labelled differently": left.labels_differ}
+    if parts := [f"{count:,} {why}" for why, count in (counts | {"unlabelled": left.unlabelled}).items() if count]:
+        found.append(f"Rows left out: {', '.join(parts)}.")
+    return found
 
 
-def difference_columns(comparison: Comparison) -> list[Column[int]]:
-    first, second = (
-        {column.heading: column for column in prediction_columns(each)}
-        for each in (comparison.first, comparison.second)
+def ranking(comparison: Comparison) -> str | None:
+    """Whose confidence is the better guide to what can be accepted."""
+    if comparison.aurc_difference is None or comparison.aurc_interval is None or not comparison.rows:
+        return None
+    low, high = comparison.aurc_interval
+    who = "B makes fewer errors" if high < 0 else "A makes fewer errors" if low > 0 else "neither is clearly ahead"
+    return (
+        f"Where only the surest predictions are accepted, {who}: the mean error over all cut-offs (AURC ×1000) "
+        f"changes by {1000 * comparison.aurc_difference:+z.1f} ({1000 * low:+z.1f} to {1000 * high:+z.1f})."
     )
-    columns = [first["Row"]]
-    for name, side in ("A", first), ("B", second):
-        columns += [replace(side["✓"], heading=f"{name}✓")] if "✓" in side else []
-        columns.append(replace(side["Predicted"], heading=f"{name} predicts"))
-    return columns + text_column(comparison.first.split.rows)
+
+
+def opening(comparison: Comparison) -> Group:
+    colour = {"better": "bold green", "worse": "bold red", "unclear": "bold"}[comparison.verdict]
+    return Group(Text(verdict(comparison), colour), *map(inert, sentences(comparison)))
+
+
+def side_rows(comparison: Comparison) -> list[tuple[str, SideFigures]]:
+    return [("A", comparison.a), ("B", comparison.b)]
+
+
+def side_columns(comparison: Comparison) -> list[Column[tuple[str, SideFigures]]]:
+    sources = comparison.a.source, comparison.b.source
+    is_short = sources[0] == sources[1] or Path(sources[0]).name != Path(sources[1]).name
+    columns: list[Column[tuple[str, SideFigures]]] = [
+        Column("", lambda row: row[0], whole=True),
+        Column("From", lambda row: Path(row[1].source).name if is_short else row[1].source),
+        Column("Predictions", lambda row: row[1].method or "yours"),
+    ]
+    figures: list[Column[tuple[str, SideFigures]]] = [
+        number("All right" if comparison.multi_label else "Accuracy", lambda row: row[1].accuracy, percent),
+        number("Micro F1", lambda row: row[1].micro_f1 if comparison.multi_label else None, percent),
+        number("Macro F1", lambda row: row[1].macro_f1, percent),
+        number("AURC", lambda row: row[1].aurc, thousandths),
+    ]
+    return columns + [each for each in figures if any(each.value(row) is not None for row in side_rows(comparison))]
+
+
+def change_columns(first: Column[Any], changes: Sequence[ClassChange | SliceChange]) -> list[Column[Any]]:
+    columns: list[Column[Any]] = [
+        first,
+        number("Rows", lambda row: row.rows),
+        number("A", lambda row: row.a, percent),
+        number("B", lambda row: row.b, percent),
+        number("Change", lambda row: row.difference, points),
+        number("Fixed", lambda row: row.fixed),
+        number("Broken", lambda row: row.broken),
+    ]
+    is_marked = any(each.mark for each in changes)
+    return [*columns, Column("Clearly", lambda row: row.mark, mark_text, whole=True)] if is_marked else columns
+
+
+def class_columns(comparison: Comparison) -> list[Column[ClassChange]]:
+    return change_columns(Column("Class", lambda row: row.label), comparison.classes)
+
+
+def slice_columns(comparison: Comparison) -> list[Column[SliceChange]]:
+    return change_columns(Column("", lambda row: row.value, slice_name), comparison.slices)
+
+
+def class_meaning(comparison: Comparison) -> str:
+    return "each label's F1" if comparison.multi_label else "the share of each one's rows that is right"
+
+
+def report(comparison: Comparison) -> Group:
+    pairs = pairs_of(comparison)
+    parts: list[RenderableType] = [
+        opening(comparison),
+        Text(),
+        Printed(side_columns(comparison), side_rows(comparison)),
+    ]
+    if sentence := ranking(comparison):
+        parts.append(Text(sentence, "dim"))
+    moved = [each for each in comparison.classes if each.fixed != each.broken]
+    losses, gains = [each for each in moved if each.fixed < each.broken], [e for e in moved if e.fixed > e.broken]
+    if shown := _foremost(losses) + _foremost(gains[::-1])[::-1]:
+        cut = f"; {len(shown)} of {len(moved):,}, --format csv has all" * (len(shown) < len(moved))
+        parts += [heading("Classes that moved", class_meaning(comparison) + cut)]
+        parts += [Printed(class_columns(comparison), shown)]
+    parts += slice_tables(
+        comparison.slices,
+        slice_columns(comparison),
+        lambda each: (each.mark is None, -abs(each.fixed - each.broken)),
+        "the most changed",
+    )
+    changes: list[ClassChange | SliceChange] = [*comparison.classes, *comparison.slices]
+    if (moved or comparison.slices) and not any(each.mark for each in changes):
+        parts.append(Text(f"No class{' or slice' * bool(comparison.slices)} moved by more than chance.", "dim"))
+    kinds = {"Broken": pairs.broken, "Fixed": pairs.fixed} if comparison.rows else {"Changed": pairs.differ}
+    columns = [column for column in row_columns(pairs) if column.heading != "Change"]
+    for title, mask in kinds.items():
+        if len(places := mask.nonzero()[0]):
+            note = f"the first {_ROWS} of {len(places):,}" * (len(places) > _ROWS)
+            parts += [heading(f"{title} rows", note), Printed(columns, places[:_ROWS].tolist())]
+    return Group(*parts)
+
+
+def row_table(pairs: Pairs, by: Sequence[str]) -> RenderableType:
+    if not len(listed := pairs.listed()):
+        return Text("No row was fixed or broken.")
+    return Printed(with_kept(row_columns(pairs), dict(pairs.column(name)[:2] for name in by)), listed.tolist())
+
+
+def row_columns(pairs: Pairs) -> list[Column[int]]:
+    """A row is given by its place among the pairs."""
+
+    def change(kind: str) -> Text:
+        return Text(kind, {"fixed": "green", "broken": "red"}.get(kind, "dim"))
+
+    def predicted(name: str, part: Paired) -> Column[int]:
+        return Column(f"{name} predicts", part.predicted.name)
+
+    columns: list[Column[int]] = [number("Row", lambda pair: int(pairs.rows.numbers[pairs.places[pair]]), str)]
+    if pairs.cell("ids", 0) is not None:
+        columns.append(
+            Column(
+                "Id",
+                lambda pair: json.loads(pairs.cell("ids", pair) or "null"),
+                lambda id: label(None if id is None else str(id)),
+            )
+        )
+    columns += [Column("Change", pairs.change, change, whole=True), predicted("A", pairs.a), predicted("B", pairs.b)]
+    if pairs.cell("texts", 0) is not None:
+        columns.append(Column("Text", lambda pair: pairs.cell("texts", pair), one_line, stretch=True))
+    return columns
+
+
+def _foremost(classes: Sequence[ClassChange]) -> list[ClassChange]:
+    """The first few. One that is marked goes before any that is not."""
+    chosen = sorted(range(len(classes)), key=lambda place: classes[place].mark is None)[:_CLASSES]
+    return [classes[place] for place in sorted(chosen)]

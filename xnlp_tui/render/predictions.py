@@ -13,6 +13,7 @@ from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.selection import Selection
 from xnlp_tui.render.numbers import fixed
 from xnlp_tui.render.sheet import Column, number
+from xnlp_tui.render.slices import slice_title
 from xnlp_tui.render.text import label, one_line
 
 
@@ -85,6 +86,7 @@ def describe_selection(selection: Selection, count: int, total: int) -> Text:
         f"predicted {selection.predicted}": selection.predicted is not None,
         f"label {selection.label}": selection.label is not None,
         confusion_title(selection.confusion) if selection.confusion else "": selection.confusion,
+        slice_title(*selection.slice) if selection.slice else " ": selection.slice,
         "wrong": selection.wrong_only,
         f"confidence {low:g} to {high:g}": math.isfinite(low) or math.isfinite(high),
         f"“{selection.text}”": selection.text,

@@ -29,15 +29,17 @@ def slice_name(value: str | None) -> Text:
     return one_line(value or "", 40)
 
 
-def mark_text(mark: str | None, ending: str = "") -> Text:
-    return Text(mark + ending, "red" if mark == "worse" else "green") if mark else Text()
+def slice_title(column: str, value: str | None) -> str:
+    return f"{one_line(column, 40).plain} = {slice_name(value).plain}"
 
 
-def slices_report(slices: Sequence[Slice]) -> Group:
-    """Nothing, where there are none."""
-    is_labelled = any(each.labelled for each in slices)
+def mark_text(mark: str | None) -> Text:
+    return Text(mark, "red" if mark == "worse" else "green") if mark else Text()
+
+
+def slice_columns(slices: Sequence[Slice]) -> list[Column[Slice]]:
     columns: list[Column[Slice]] = [Column("", lambda row: row.value, slice_name), number("Rows", lambda row: row.rows)]
-    if is_labelled:
+    if any(each.labelled for each in slices):
         columns += [
             number("Accuracy", lambda row: row.accuracy, percent),
             number(
@@ -47,12 +49,18 @@ def slices_report(slices: Sequence[Slice]) -> Group:
     columns.append(number("Trust", lambda row: row.mean_trust, fixed))
     if any(each.mark for each in slices):
         columns.append(Column("Than the rest", lambda row: row.mark, mark_text, whole=True))
+    return columns
+
+
+def slices_report(slices: Sequence[Slice]) -> Group:
+    """Nothing, where there are none."""
+    is_labelled = any(each.labelled for each in slices)
 
     def concern(each: Slice) -> tuple[bool, float]:
         return each.mark != "worse", (each.interval or (1, 1))[1] if is_labelled else each.mean_trust
 
-    tables = slice_tables(slices, columns, concern, "the weakest")
-    if slices and is_labelled and not any(each.mark for each in slices):
+    tables = slice_tables(slices, slice_columns(slices), concern, "the weakest")
+    if is_labelled and not any(each.mark for each in slices):
         tables.append(Text("No slice differs from the rest by more than chance.", "dim"))
     return Group(*tables)
 

@@ -20,10 +20,18 @@ class Choice(Dialog, Generic[Value]):
     BINDINGS = [Binding("slash", "filter", "Filter")]
 
     def __init__(
-        self, title: str, options: Sequence[tuple[str, Value]], then: Callable[[Value], object], current: object = None
+        self,
+        title: str,
+        options: Sequence[tuple[str, Value]],
+        then: Callable[[Value], object],
+        current: object = None,
+        columns: Sequence[Column[Value]] = (),
     ) -> None:
+        """With `columns`, those show the values, and the names serve only to filter."""
         super().__init__()
-        self._heading, self._options, self._then, self._current = title, list(options), then, current
+        self._options, self._then, self._current = list(options), then, current
+        self._columns: list[Column[tuple[str, Value]]] = [each.through(lambda option: option[1]) for each in columns]
+        self._columns = self._columns or [Column(title, lambda option: option[0])]
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
@@ -54,4 +62,4 @@ class Choice(Dialog, Generic[Value]):
 
     def _list(self, wanted: str) -> None:
         matching = [option for option in self._options if wanted in option[0].casefold()]
-        self.query_one(Table).show([Column(self._heading, lambda option: option[0])], matching)
+        self.query_one(Table).show(self._columns, matching)

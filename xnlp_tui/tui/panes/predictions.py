@@ -12,10 +12,15 @@ from textual.containers import Container
 
 from xnlp_kernels.arrays import Int64
 from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.evaluation.figures import Slice
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.selection import Selection
+from xnlp_tui.evaluation.slices import sliced
 from xnlp_tui.explanation.explainer import outline_of
+from xnlp_tui.grouping.columns import headings_of
 from xnlp_tui.render.predictions import describe_selection, prediction_columns
+from xnlp_tui.render.slices import slice_columns
+from xnlp_tui.render.text import one_line
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
 from xnlp_tui.tui.dialogs.prompt import Prompt
@@ -31,6 +36,7 @@ class PredictionsPane(Pane):
         Binding("w", "wrong", "Wrong", tooltip="Keep only the wrong predictions, or all"),
         Binding("c", "class('predicted')", "Class", tooltip="Keep one predicted class"),
         Binding("l", "class('label')", "Label", show=False, tooltip="Keep one label"),
+        Binding("B", "slice", "By", tooltip="See each slice of a column, and keep one"),
         Binding("t", "confidence", "Confidence", tooltip="Keep a range of confidence"),
         Binding("x", "explain", "Explain", show=False, tooltip="Explain this row in full, with any model's words"),
         Binding("f", "full", "Full text", show=False, tooltip="Read this row in full"),
@@ -75,6 +81,29 @@ class PredictionsPane(Pane):
         ]
         title = "Predicted as" if column == "predicted" else "Labelled as"
         self.app.push_screen(Choice(title, options, partial(self._change, column), getattr(self.selection, column)))
+
+    def action_slice(self) -> None:
+        results = self.context.results
+
+        def offer(slices: list[Slice]) -> None:
+            first, *others = slice_columns(slices)
+            columns = [replace(first, heading=one_line(slices[0].column, 40).plain), *others]
+            options = [(each.value or "", each) for each in slices]
+            self.app.push_screen(Choice("", options, keep, columns=columns))
+
+        def keep(figures: Slice) -> None:
+            self._change("slice", (figures.column, figures.value))
+
+        def chosen(name: str | None) -> None:
+            if name is None:
+                self._change("slice", None)
+            else:
+                work.start(self, "Slicing", lambda: sliced(results, [name]).evaluation.slices, offer)
+
+        columns = [(name, name) for name in headings_of(results.split.rows)]
+        self.app.push_screen(
+            Choice("Slice by", [*columns, *[("(all rows)", None)] * bool(self.selection.slice)], chosen)
+        )
 
     def action_confidence(self) -> None:
         hint = "0.5 for at most, >0.8 for at least, 0.5-0.6 for between; nothing for all"

@@ -108,7 +108,7 @@ class RunScreen(Page):
     async def on_show_comparison(self, message: ShowComparison) -> None:
         self._came_from.append(self.query_one(TabBar).active)
         if isinstance(pane := await self._show_tab(TABS.index(ComparePane)), ComparePane):
-            pane.compare_with((message.other, pane.context.settings.view))
+            pane.compare_with(message.other, pane.context.settings.view)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """The audit does not depend on these settings, and its own keys need the room."""

@@ -1,0 +1,99 @@
+"""`xnlp compare`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+from xnlp_store.reader import is_hdf5
+from xnlp_tui.api.options import ReadingFlags, names_in, say
+from xnlp_tui.comparison.figures import Comparison
+from xnlp_tui.comparison.measures import measure
+from xnlp_tui.comparison.pairs import Pairs, paired
+from xnlp_tui.comparison.side import Side, beside, on_queries, own_model
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.rows import Reading, Rows
+from xnlp_tui.data.columns import check_flags
+from xnlp_tui.data.in_memory import Data
+from xnlp_tui.data.reader import read_predictions
+from xnlp_tui.evaluation.session import Session
+from xnlp_tui.prediction.methods import BEST
+from xnlp_tui.prediction.settings import Settings
+from xnlp_tui.runs.manifest import IMPORTED
+from xnlp_tui.runs.run import Run
+from xnlp_tui.runs.split import has_predictions
+from xnlp_tui.search.hardware import LOCAL, Hardware
+
+
+def compare(
+    a: Run | Data,
+    b: Run | Data,
+    queries: Data | None = None,
+    *,
+    by: str | Sequence[str] = (),
+    method: str | None = None,
+    device: str = "cpu",
+    scheduler: str | None = None,
+    **flags: Unpack[ReadingFlags],
+) -> Comparison:
+    """Whether B is better than A. Each is a run, or labelled rows with predictions."""
+    (hardware := Hardware(device, scheduler)).check()
+    reading, settings = Reading(**flags), Settings(method=method or BEST)
+    first, second = opened(a, reading, hardware), opened(b, reading, hardware)
+    sessions = [each for each in (first, second) if isinstance(each, Session)]
+    if method and not sessions:
+        raise XnlpError("--method chooses among a run's methods, and neither A nor B is a run; leave it out")
+    rows = None if queries is None else _queries(queries, reading, sessions)
+    files = [each.rows if isinstance(each, Side) else each.run.split().rows for each in (first, second)]
+    check_flags(reading, *files, *([rows] if rows else []))
+    if rows is None:
+        pairs = _on_own_rows(first, second, settings)
+    else:
+        ours = [f"the runs' own models are compared, and not the predictions in {rows.source}"]
+        notes = ours if has_predictions(rows) and len(sessions) == 2 else []
+        sides = [
+            each if isinstance(each, Side) else on_queries(each, rows, settings, *notes) for each in (first, second)
+        ]
+        pairs = paired(sides[0], sides[1], rows)
+    comparison = measure(pairs, names_in(by))
+    say(comparison.notes)
+    return comparison
+
+
+def opened(given: Run | Data, reading: Reading, hardware: Hardware = LOCAL) -> Side | Session:
+    if isinstance(given, str | os.PathLike):
+        path = Path(given)
+        given = Run(path) if path.suffix.lower() in (".h5", ".hdf5") or (path.is_file() and is_hdf5(path)) else path
+    if not isinstance(given, Run):
+        return Side.of_file(read_predictions(given, reading))
+    given.verify()
+    return Session(given, hardware)
+
+
+def _queries(queries: Data, reading: Reading, sessions: Sequence[Session]) -> Rows:
+    """A run of imported vectors reads them where there is one, since the others leave vectors unread."""
+    if not sessions:
+        return read_predictions(queries, reading)
+    return max(sessions, key=lambda each: each.run.views == [IMPORTED]).prepared.read(queries, reading)
+
+
+def _on_own_rows(first: Side | Session, second: Side | Session, settings: Settings) -> Pairs:
+    """On a file's rows, or else on A's."""
+    if isinstance(first, Side):
+        a = first
+    elif isinstance(second, Side):
+        a = beside(second, first, settings)
+    else:
+        a = Side.of_results(first.results(first.run.split(), settings))
+    b = second if isinstance(second, Side) else beside(a, second, settings)
+    pairs = paired(a, b)
+    if not (a.is_yours and b.is_yours) or pairs.differ.any() or settings.method != BEST:
+        return pairs
+
+    def own(given: Side | Session, side: Side) -> Side:
+        if isinstance(given, Side) or side.results is None:
+            return side
+        note = f"both sides hold the same predictions of yours, so {side.source} answers with its own model"
+        return own_model(given, side.results.split, settings, note)
+
+    return pairs if a.results is b.results is None else paired(own(first, a), own(second, b))

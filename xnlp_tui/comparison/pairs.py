@@ -1,0 +1,187 @@
+"""The rows that both sides predict, each with one label and two predictions."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xnlp_kernels.arrays import Bool, Float64, Int64
+from xnlp_tui.comparison.matching import Match, match, relabelled
+from xnlp_tui.comparison.side import Side
+from xnlp_tui.core.errors import XnlpError, counted, listing
+from xnlp_tui.core.labels import Labels, LabelSets, united
+from xnlp_tui.core.rows import Rows
+from xnlp_tui.core.spellings import reconcile
+from xnlp_tui.evaluation.results import mistakes
+from xnlp_tui.grouping.columns import NamedColumn, find_column, no_such_column
+
+
+class Paired(NamedTuple):
+    """One side's part in the pairs."""
+
+    side: Side
+    places: Int64  # among its own rows
+    predicted: Labels
+    wrong: Bool
+
+    @property
+    def confidence(self) -> Float64 | None:
+        return None if self.side.confidence is None else self.side.confidence[self.places]
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Counts of rows."""
+
+    only_a: int
+    only_b: int
+    labels_differ: int
+    unlabelled: int
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    rows: Rows  # the queries, or else A's. They give each pair its number, id and text.
+    places: Int64  # among those
+    truth: Labels
+    a: Paired
+    b: Paired
+    matched_by: str
+    left_out: LeftOut
+    notes: Sequence[str]
+
+    @cached_property
+    def fixed(self) -> Bool:
+        return self.a.wrong & ~self.b.wrong
+
+    @cached_property
+    def broken(self) -> Bool:
+        return self.b.wrong & ~self.a.wrong
+
+    @cached_property
+    def differ(self) -> Bool:
+        names = united(self.a.predicted.names, self.b.predicted.names)
+        return np.not_equal(self.a.predicted.codes, self.b.predicted.among(names).codes)
+
+    def change(self, pair: int) -> str:
+        return "fixed" if self.fixed[pair] else "broken" if self.broken[pair] else "changed"
+
+    def listed(self, with_changed: bool = False) -> Int64:
+        """The broken, then the fixed. Other changed predictions follow on request, or where no row has a label."""
+        kinds = [self.broken, self.fixed]
+        if with_changed or not self.truth.present.any():
+            kinds.append(self.differ & ~self.broken & ~self.fixed)
+        return np.concatenate(list(map(np.flatnonzero, kinds)))
+
+    def cell(self, name: str, pair: int) -> str | None:
+        """The pair's `ids` or `texts`, from the first file that has them."""
+        return next((cells[places[pair]] for rows, places in self._files if (cells := getattr(rows, name))), None)
+
+    def column(self, name: str) -> NamedColumn:
+        """From the first file that has it. `label` is the pairs' own, and `predicted` is A's."""
+        for rows, places in self._files:
+            labels, predicted = _spread(self.truth, places, len(rows)), _spread(self.a.predicted, places, len(rows))
+            if column := find_column(replace(rows, labels=labels), name, predicted):
+                return column._replace(cells=list(map(list(column.cells).__getitem__, places.tolist())))
+        raise no_such_column(name, *self.files)
+
+    def records(self, kept: Mapping[str, Sequence[str]]) -> Iterator[dict[str, Any]]:
+        for pair in self.listed().tolist():
+            id, text = self.cell("ids", pair), self.cell("texts", pair)
+            record = {
+                "row": int(self.rows.numbers[self.places[pair]]),
+                **({} if id is None else {"id": json.loads(id)}),
+                "change": self.change(pair),
+                "label": self.truth.value(pair),
+                "a": self.a.predicted.value(pair),
+                "b": self.b.predicted.value(pair),
+                **({} if text is None else {"text": text}),
+            }
+            for heading, cells in kept.items():
+                record[f"your_{heading}" if heading in record else heading] = json.loads(cells[pair])
+            yield record
+
+    @property
+    def files(self) -> list[Rows]:
+        return [rows for rows, _ in self._files]
+
+    @property
+    def _files(self) -> list[tuple[Rows, Int64]]:
+        return [(self.rows, self.places), (self.a.side.rows, self.a.places), (self.b.side.rows, self.b.places)]
+
+
+def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
+    """`queries` choose the rows and give their labels. Without them, a row that the sides label differently is left."""
+    notes = [*(queries.notes if queries else ()), *a.notes, *b.notes]
+    files = [*([queries] if queries else []), a.rows, b.rows]
+    classes = next((rows.labels.classes for rows in files if rows.labels.names), a.predicted.classes)
+    is_several = any(isinstance(each, LabelSets) for each in (files[0].labels, a.predicted, b.predicted))
+
+    def spelt(labels: Labels, whose: str) -> Labels:
+        names, said = reconcile(labels.classes, classes, whose, strict=any(rows.labels.names for rows in files))
+        notes.extend(said)
+        labels = labels.renamed(dict(zip(labels.classes, names, strict=True))) if said else labels
+        return labels.as_sets() if is_several else labels
+
+    base, *_ = ours = [replace(rows, labels=spelt(rows.labels, f"the labels of {rows.source}")) for rows in files]
+    to_a, to_b = (
+        Match(np.arange(len(base)), "position") if _are_same(files[0], rows) else match(base, respelt)
+        for rows, respelt in zip(files[-2:], ours[-2:], strict=True)
+    )
+    notes += [*to_a.notes, *to_b.notes]
+    is_matched, truth = (to_a.places >= 0) & (to_b.places >= 0), base.labels
+    is_disputed = np.zeros(len(base), np.bool_)
+    for rows, found in (ours[-2], to_a), (ours[-1], to_b):
+        is_disputed |= is_matched & relabelled(truth, rows.labels, found.places)
+        truth = _filled(truth, rows.labels, found.places)
+    places = np.flatnonzero(is_matched if queries else is_matched & ~is_disputed)
+    if not len(places):
+        why = "give every row different labels" if is_matched.any() else "have no row in common"
+        raise XnlpError(f"{a.source} and {b.source} {why}; compare them on the same rows")
+    truth = truth[places].compact()
+
+    def part(side: Side, found: Match) -> Paired:
+        predicted = spelt(side.predicted, f"the predictions of {side.source}")[found.places[places]]
+        lost = np.delete(side.rows.numbers, found.places[is_matched])
+        if len(lost):
+            lacking = " or ".join(each.source for each in (queries, a, b) if each and each is not side)
+            count = counted(len(lost), "row")
+            notes.append(f"left out {count} of {side.source} with no match in {lacking}: {listing(lost.tolist())}")
+        if empty := int((~predicted.present & truth.present).sum()):
+            notes.append(f"{side.source} has {counted(empty, 'answer')} left empty; those count as wrong")
+        return Paired(side, found.places[places], predicted, mistakes(predicted, truth))
+
+    parts, disputed = (part(a, to_a), part(b, to_b)), base.numbers[is_disputed].tolist()
+    if queries and (lost := base.numbers[(to_a.places < 0) & (to_b.places < 0)].tolist()):
+        notes.append(f"left out {counted(len(lost), 'row')} of {base.source} that neither predicts: {listing(lost)}")
+    if disputed and queries:
+        notes.append(f"the files differ on {counted(len(disputed), 'label')}, and those of {base.source} count")
+    elif disputed:
+        count = counted(len(disputed), "row")
+        notes.append(f"left out {count} that {a.source} and {b.source} label differently: {listing(disputed)}")
+    if (unlabelled := int((~truth.present).sum())) and truth.names:
+        notes.append(f"left out {counted(unlabelled, 'row')} without a label")
+    matched = int(is_matched.sum())
+    left_out = LeftOut(len(a.rows) - matched, len(b.rows) - matched, matched - len(places), unlabelled)
+    by = to_a.by if to_b.by == "position" else to_b.by
+    return Pairs(base, places, truth, *parts, by, left_out, list(dict.fromkeys(notes)))
+
+
+def _are_same(first: Rows, second: Rows) -> bool:
+    """A run that is handed rows keeps their array of numbers."""
+    return first.numbers is second.numbers
+
+
+def _filled(ours: Labels, theirs: Labels, places: Int64) -> Labels:
+    """With their label wherever we have none."""
+    names = united(ours.names, theirs.names)
+    return type(ours)(names, np.where(ours.present, ours.codes, np.append(theirs.among(names).codes, -1)[places]))
+
+
+def _spread(labels: Labels, places: Int64, count: int) -> Labels:
+    codes = np.full(count, -1)
+    codes[places] = labels.codes
+    return labels.with_codes(codes)

@@ -1,0 +1,114 @@
+"""One side of a comparison: some rows with one model's predictions, from a file or from a run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xnlp_kernels.arrays import Bool, Float64
+from xnlp_tui.core.copies import copy_keys
+from xnlp_tui.core.errors import XnlpError, counted
+from xnlp_tui.core.labels import Labels, LabelSets
+from xnlp_tui.core.rows import Rows, no_labels
+from xnlp_tui.core.spellings import respelt
+from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.session import Session
+from xnlp_tui.prediction.settings import Settings
+from xnlp_tui.prediction.stated import stated_answers
+from xnlp_tui.runs.manifest import IMPORTED, YOURS
+from xnlp_tui.runs.split import Split, has_predictions
+
+_MOST_TRAINED_ON = 0.01  # of the rows: most test files share a few texts with their training file
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    source: str
+    rows: Rows
+    predicted: Labels
+    confidence: Float64 | None
+    results: Results | None = None  # None for a file
+    notes: Sequence[str] = ()
+
+    @staticmethod
+    def of_file(rows: Rows) -> "Side":
+        if not has_predictions(rows):
+            raise XnlpError(
+                f"{rows.source} has no predictions to compare; name their column with --predicted-column, "
+                "or make a run of it with `xnlp train`"
+            )
+        return Side(rows.source, rows, *stated_answers(rows), notes=rows.notes)
+
+    @staticmethod
+    def of_results(results: Results, *notes: str) -> "Side":
+        source, confidence = str(results.run.path), results.predictions.confidence
+        return Side(source, results.split.rows, results.predicted, confidence, results, [*notes, *results.notes])
+
+    @property
+    def is_yours(self) -> bool:
+        return self.results is None or self.results.predictions.source.is_yours
+
+
+def own_model(session: Session, split: Split, settings: Settings, *notes: str) -> Side:
+    """The run's own answers, though the rows may carry the user's."""
+    if split.has_predictions:
+        rows = replace(split.rows, predicted=no_labels(len(split.rows)), probabilities=None, confidence=None)
+        split = replace(split, rows=rows, key=split.key and f"{split.key} without predictions")
+    return Side.of_results(session.results(split, settings), *notes)
+
+
+def on_queries(session: Session, rows: Rows, settings: Settings, *notes: str) -> Side:
+    """The run's model predicts these rows, unless it has done so already."""
+    run = session.run
+    if run.views != [IMPORTED] and (split := _holding(session, rows, with_training=False)):
+        return own_model(session, split, settings, *notes)
+    if (seen := int(_trained_on(session, rows).sum())) > _MOST_TRAINED_ON * len(rows):
+        notes += (f"{run.path} was trained on {seen:,} of the {len(rows):,} texts, which flatters it",)
+    spellings = dict(zip(rows.labels.classes, respelt(rows.labels.classes, run.classes), strict=True))
+    labels = rows.labels.renamed(spellings)
+    if isinstance(labels, LabelSets) and not run.is_multi_label:
+        raise XnlpError(f"{rows.source} has several labels on a row, and {run.path} gives one; compare like with like")
+    rows = replace(rows, labels=labels.as_sets() if run.is_multi_label else labels, notes=())
+    side = own_model(session, session.prepared.embed(rows), settings)
+    return replace(side, notes=notes)  # those of its results would say again whom it flatters
+
+
+def beside(other: Side, session: Session, settings: Settings) -> Side:
+    """The run's answers to the other side's rows.
+
+    A run that holds the user's own predictions stands for those, as in `score`, unless a view of its own is asked for.
+    """
+    run, rows, theirs = session.run, other.rows, other.results.split if other.results else None
+    if theirs and other.results and other.results.run is run:
+        return Side.of_results(session.results(theirs, settings))
+    split = _holding(session, rows, with_training=bool(theirs and theirs.is_training))
+    if settings.view in (None, YOURS) and (split or run.split()).has_predictions:
+        return Side.of_results(session.results(split or run.split(), settings))
+    if split or rows.texts is None or run.views == [IMPORTED] or settings.view == YOURS:
+        name = theirs.name if theirs and theirs.name in run.splits else None
+        return Side.of_results(session.results(split or run.split(name), settings))
+    if theirs is None:
+        return on_queries(session, rows, settings)
+    note = f"{run.path} does not hold the {theirs.name} rows of {other.source}, so it predicts them now"
+    if theirs.name != "test" and (seen := _trained_on(session, rows)).any():  # it would win by having learnt them
+        if seen.all():
+            raise XnlpError(f"{run.path} was trained on all {theirs.name} rows of {other.source}; give QUERIES")
+        note += f", except for {counted(int(seen.sum()), 'row')} that it was trained on"
+        rows = rows.take(np.flatnonzero(~seen))
+    return on_queries(session, rows, settings, note)
+
+
+def _holding(session: Session, rows: Rows, with_training: bool) -> Split | None:
+    """The run's split with just these texts, in any order."""
+    run = session.run
+    for split in (run.split(), *map(run.split, reversed(run.splits))):
+        texts, is_allowed = split.rows.texts, with_training or not split.is_training
+        if is_allowed and len(split.rows) == len(rows) and texts and Counter(texts) == Counter(rows.texts):
+            return split
+    return None
+
+
+def _trained_on(session: Session, rows: Rows) -> Bool:
+    known = set(copy_keys(session.run.references.rows.texts))
+    return np.fromiter((key in known for key in copy_keys(rows.texts)), np.bool_)
