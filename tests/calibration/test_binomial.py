@@ -3,13 +3,13 @@ import pytest
 from scipy.stats import binom
 
 from xnlp_tui import XnlpError
-from xnlp_tui.calibration.binomial import certify, grid_of, rows_needed
+from xnlp_tui.calibration.binomial import Tally, certify, grid_of, rows_needed
 from xnlp_tui.monitoring.drift import DriftWatch
 
 
-def certified(confidence, wrong, grid):
+def certified(confidence, wrong, grid, is_first=None):
     try:
-        return certify(confidence, wrong, np.ones(len(wrong), bool), grid, 0.02, 0.1)
+        return certify(Tally.of(confidence, wrong, np.ones(len(wrong), bool), grid, is_first), grid, 0.02, 0.1)
     except XnlpError:
         return np.inf
 

@@ -68,7 +68,7 @@ def test_a_policy_that_does_not_fit_is_refused(xnlp, run, policy):
     assert "k = 10" in xnlp.refusal("score", run, "--policy", policy["path"], "-k", 3)
     spoilt = {
         saved[:99]: "not a whole xnlp-policy file",
-        saved.replace('"version": 1', '"version": 2'): "newer format 2",
+        saved.replace('"version": 1', '"version": 3'): "newer format 3",
         saved.replace('"threshold"', '"thresh"'): "damaged",
     }
     for contents, cause in spoilt.items():

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Unpack
 
 from xnlp_tui.api.options import SearchFlags, ask, given_paths, say
-from xnlp_tui.calibration import certification as calibration
+from xnlp_tui.calibration import certification
+from xnlp_tui.calibration.goal import USUAL_DELTA, Goal
+from xnlp_tui.calibration.rows import calibration_rows, unseen_split
 from xnlp_tui.core.documents import write_document
 from xnlp_tui.core.files import File, check_output
 from xnlp_tui.data.in_memory import Data
@@ -16,35 +18,36 @@ def calibrate(
     run: Run | Data,
     labelled: Data | None = None,
     *,
-    max_error: float,
-    delta: float = calibration.USUAL_DELTA,
+    max_error: float | None = None,
+    coverage: float | None = None,
+    by: str | None = None,
+    delta: float = USUAL_DELTA,
     method: str | None = None,
     output: File | None = None,
     force: bool = False,
     **flags: Unpack[SearchFlags],
 ) -> Policy:
-    """Certify a threshold. The policy is written only if there is an `output`."""
-    return certified(run, labelled, max_error, delta, method, output, force, **flags)[1]
+    """Certify a threshold, prediction sets, or both. The policy is written only if there is an `output`."""
+    return certified(run, labelled, Goal(max_error, coverage, by, delta), method, output, force, **flags)[1]
 
 
 def certified(
     run: Run | Data,
     labelled: Data | None,
-    max_error: float,
-    delta: float,
+    goal: Goal,
     method: str | None,
     output: File | None,
     force: bool,
     **flags: Unpack[SearchFlags],
 ) -> tuple[Run, Policy]:
-    calibration.check_goal(max_error, delta)
     if output is not None:
         check_output(Path(output), force, given_paths(run, labelled))
     asked = ask(run, labelled, method=method, **flags)
-    split = calibration.calibration_rows(asked.session, asked.queries, asked.reading)
+    split = unseen_split(asked.session, asked.queries, asked.reading)
     asked.check_flags(split.rows)
-    policy, notes = calibration.calibrate(asked.session, split, asked.settings, max_error, delta)
-    say(notes)
+    rows = calibration_rows(asked.session, split, asked.settings, with_sets=goal.coverage is not None)
+    say(rows.notes)  # before a refusal too, which is then known to be about this method
+    policy = certification.calibrate(rows, goal)
     if output is not None:
         write_document(Path(output), policy, overwrite=force)
-    return asked.session.run, policy
+    return asked.run, policy

@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from xnlp_tui.api.options import ScoreOptions, ScoringFlags, ask, names_in, say
+from xnlp_tui.calibration.refutation import PromiseWatch
+from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.data.in_memory import Data
 from xnlp_tui.data.stdin import BadLine
@@ -14,6 +16,7 @@ from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.slices import sliced
 from xnlp_tui.grouping.columns import find_column, named_column, no_such_column
 from xnlp_tui.monitoring.drift import DriftWatch
+from xnlp_tui.prediction.policy import check_rows, edits_to
 from xnlp_tui.prediction.predictions import Predictions
 from xnlp_tui.runs.manifest import YOURS
 from xnlp_tui.runs.run import Run
@@ -40,13 +43,17 @@ def score_rows(
 
 def results_of(options: ScoreOptions, by: Sequence[str] = ()) -> Results:
     results = sliced(options.session.results(options.split, options.settings, options.policy), by)
-    say(results.notes)
-    if options.policy is None:
+    if (policy := options.policy) is None:
+        say(results.notes)
         return results
-    watch = DriftWatch(options.policy.novelties)
-    watch.add(results.predictions.novelty, results.predicted.codes + 1)
-    watch.finish()
-    return replace(results, has_drifted=watch.has_drifted)
+    promise, drift = PromiseWatch(policy), DriftWatch(policy.novelties)
+    promise.add(results.split, results.predictions)
+    refutations, other_model = promise.refutations(), promise.other_model()
+    say([*refutations, *other_model, *results.notes])
+    drift.add(results.predictions.novelty, results.predicted.codes + 1)
+    drift.finish()
+    objections = [*refutations, *edits_to(policy), *other_model]
+    return replace(results, has_drifted=drift.has_drifted, is_refuted=bool(refutations), objections=objections)
 
 
 def figures_of(options: ScoreOptions, results: Results, method: str | None) -> Evaluation:
@@ -71,12 +78,19 @@ def answer_stream(options: ScoreOptions, keep: Sequence[str] = ()) -> Iterator[I
     """The records of each batch of standard input as it arrives, and each line that cannot be scored."""
     session, settings, policy = options.session, options.settings, options.policy
     watch, said = DriftWatch(policy.novelties) if policy else None, set[str]()
+    promise = PromiseWatch(policy) if policy else None
     headings: dict[str, str] = {}  # by the name in `keep`. The first lines settle each, so that all have the same keys.
     for rows in session.prepared.stream(options.reading):
         if isinstance(rows, BadLine):
             yield rows
             continue
-        predictions = session.predict(session.prepared.embed(rows), settings, policy)
+        if policy:
+            try:
+                check_rows(policy, rows, session.predictor(settings, policy).methods(rows))
+            except XnlpError as error:  # these lines lack a key that the policy reads, and later ones may have it
+                yield from (BadLine(row, str(error)) for row in rows.numbers.tolist())
+                continue
+        predictions = session.predict(split := session.prepared.embed(rows), settings, policy)
         if predictions.source.is_yours:  # from here on, a line without an answer has a wrong one
             settings = replace(settings, view=YOURS)
         notes, kept = list(predictions.notes), {}
@@ -89,7 +103,9 @@ def answer_stream(options: ScoreOptions, keep: Sequence[str] = ()) -> Iterator[I
         say(text for text in notes if text not in said)
         said.update(notes)
         yield records_of(options, rows, predictions, kept)
-        if watch:
+        if watch and promise:
             watch.add(predictions.novelty, predictions.answers.labels.codes + 1)
-    if watch:
+            promise.add(split, predictions)
+    if watch and promise:
+        say([*promise.refutations(), *promise.other_model()])
         watch.finish()

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import betainc
@@ -16,26 +17,37 @@ _MOST_ROWS = 10**15
 
 @dataclass(frozen=True)
 class Tally:
-    """For each threshold of a grid, the labelled rows that it accepts and the errors among them."""
+    """For each threshold of a grid, the labelled rows that it accepts and the errors among them.
+
+    Copies are no fresh evidence, so a test has only as many trials as there are distinct texts. A log does repeat its
+    common mistakes, so the rate that is tested is that of all rows, or that of the distinct texts if it is higher.
+    """
 
     accepted: Int64
     errors: Int64
-    rows: int
+    trials: Int64
+    failures: Float64
+    texts: int  # distinct, whether accepted or not
 
     @staticmethod
-    def of(confidence: Float64, wrong: Bool, in_scope: Bool, grid: Float64) -> "Tally":
-        both = np.sort(confidence[in_scope]), np.sort(confidence[in_scope & wrong])
-        accepted, errors = (len(values) - np.searchsorted(values, grid) for values in both)
-        return Tally(accepted, errors, len(wrong))
+    def of(confidence: Float64, wrong: Bool, in_scope: Bool, grid: Float64, is_first: Bool | None = None) -> "Tally":
+        """`is_first` marks one row among the copies of each text."""
+
+        def above(rows: Bool) -> Int64:
+            return int(rows.sum()) - np.searchsorted(np.sort(confidence[rows]), grid)
+
+        is_first = np.ones_like(wrong) if is_first is None else is_first
+        accepted, errors, trials = above(in_scope), above(in_scope & wrong), above(in_scope & is_first)
+        failures = np.maximum(above(in_scope & is_first & wrong), errors * trials / np.maximum(accepted, 1))
+        return Tally(accepted, errors, trials, failures, int(is_first.sum()))
 
     def walk(self, max_error: float, delta: float) -> range:
         """The thresholds that pass. Neither the grid nor the place where the walk starts depends on the labels."""
         # A walk that started on very few rows would be ended by one confident error.
-        least = min(self.accepted[-1], max(rows_needed(2, max_error, delta), self.rows / 4))
-        start = stop = int(np.searchsorted(self.accepted, least))
-        while stop < len(self.accepted) and _passes(self.errors[stop], self.accepted[stop], max_error, delta):
-            stop += 1
-        return range(start, stop)
+        least = min(self.trials[-1], max(rows_needed(2, max_error, delta), self.texts / 4))
+        start = int(np.searchsorted(self.trials, least))
+        passes = _passes(self.failures[start:], self.trials[start:], max_error, delta)
+        return range(start, start + int(np.logical_and.accumulate(passes).sum()))
 
     def least_errors(self, delta: float) -> list[float | None]:
         """For each threshold, the least error, in thousandths, at which the walk gets that far."""
@@ -46,9 +58,10 @@ class Tally:
         return least + [None] * (len(self.accepted) - len(least))
 
 
+@lru_cache(maxsize=2048)
 def rows_needed(errors: int, max_error: float, delta: float) -> int:
     """The fewest accepted rows among which this many errors still pass."""
-    return bisect_left(range(_MOST_ROWS), True, errors + 1, key=lambda rows: _passes(errors, rows, max_error, delta))
+    return bisect_left(range(_MOST_ROWS), True, errors + 1, key=lambda n: bool(_passes(errors, n, max_error, delta)))
 
 
 def novelty_cut(novelty: Float64) -> float:
@@ -56,33 +69,54 @@ def novelty_cut(novelty: Float64) -> float:
 
 
 def grid_of(confidence: Float64) -> Float64:
-    """Falling thresholds. The last accepts everything."""
-    return np.unique(np.append(np.quantile(confidence, _PERCENTILES, method="lower"), 0))[::-1]
+    """Falling thresholds. The last accepts every row that has a confidence, on whatever scale."""
+    stated = confidence[np.isfinite(confidence)]
+    percentiles = np.quantile(stated, _PERCENTILES, method="lower") if len(stated) else stated
+    return np.unique(np.append(percentiles, stated.min(initial=0)))[::-1]
 
 
-def certify(confidence: Float64, wrong: Bool, in_scope: Bool, grid: Float64, max_error: float, delta: float) -> float:
-    tally, goal = Tally.of(confidence, wrong, in_scope, grid), f"at most {100 * max_error:g}% error at delta {delta:g}"
-    if tally.accepted[-1] < (least := rows_needed(0, max_error, delta)):
+def loosest(tally: Tally, grid: Float64, max_error: float, delta: float) -> float | None:
+    return float(grid[passed[-1]]) if (passed := tally.walk(max_error, delta)) else None
+
+
+def certify(tally: Tally, grid: Float64, max_error: float, delta: float) -> float:
+    """The loosest threshold that passes, or a refusal that says what it would take."""
+    goal = f"at most {100 * max_error:g}% error at delta {delta:g}"
+    if tally.trials[-1] < (least := rows_needed(0, max_error, delta)):
+        copies = (
+            f", and {counted(int(more), 'copy', 'copies')} of those"
+            if (more := tally.accepted[-1] - tally.trials[-1])
+            else ""
+        )
         raise XnlpError(
             f"certifying {goal} takes at least {least:,} labelled rows in scope, if none is wrong, and "
-            f"{rows_needed(2, max_error, delta):,} if two are; there are {tally.accepted[-1]:,}"
+            f"{rows_needed(2, max_error, delta):,} if two are; there are {tally.trials[-1]:,}{copies}"
         )
-    if not (passed := tally.walk(max_error, delta)):
-        raise XnlpError(f"no threshold certifies {goal}: {_why_not(tally, passed.start, max_error, delta)}")
-    return float(grid[passed[-1]])
+    if (threshold := loosest(tally, grid, max_error, delta)) is None:
+        raise XnlpError(f"no threshold certifies {goal}: {_why_not(tally, max_error, delta)}")
+    return threshold
 
 
-def _passes(errors: float, rows: int, max_error: float, delta: float) -> bool:
-    return bool(errors < rows and betainc(rows - errors, errors + 1, 1 - max_error) <= delta)  # the binomial CDF
+def chance_of_rate(rate: float, trials: float, max_error: float) -> float:
+    """Of so high a share of errors among so many distinct texts, if the true rate were `max_error`."""
+    return float(betainc(rate * trials, (1 - rate) * trials + 1, max_error)) if rate else 1.0
 
 
-def _why_not(tally: Tally, start: int, max_error: float, delta: float) -> str:
-    errors, accepted = int(tally.errors[start]), int(tally.accepted[start])
-    reason = f"the {accepted:,} most confident rows hold {counted(errors, 'error')}"
+def _passes(errors: float | Float64, rows: int | Int64, max_error: float, delta: float) -> Bool:
+    return np.asarray(
+        (errors < rows) & (betainc(rows - errors, errors + 1, 1 - max_error) <= delta)
+    )  # the binomial CDF
+
+
+def _why_not(tally: Tally, max_error: float, delta: float) -> str:
+    start = tally.walk(max_error, delta).start
+    trials, rate = int(tally.trials[start]), tally.failures[start] / tally.trials[start]
+    reason = f"the {tally.accepted[start]:,} most confident rows hold {counted(int(tally.errors[start]), 'error')}"
+    if trials < tally.accepted[start]:
+        reason += f", and only {trials:,} of those rows are distinct"
     if possible := next((each for each in tally.least_errors(delta) if each and each > max_error), None):
         reason += f"; these rows support --max-error {possible:g}"
-    if errors >= 0.99 * max_error * accepted:
+    if rate >= 0.99 * max_error:
         return reason
-    rate = errors / accepted
-    enough = bisect_left(range(_MOST_ROWS), True, accepted, key=lambda n: _passes(rate * n, n, max_error, delta))
-    return f"{reason}; at that rate, about {round(enough * tally.rows / accepted):,} labelled rows would do"
+    enough = bisect_left(range(_MOST_ROWS), True, trials, key=lambda n: bool(_passes(rate * n, n, max_error, delta)))
+    return f"{reason}; at that rate, about {round(enough * tally.texts / trials):,} labelled rows would do"

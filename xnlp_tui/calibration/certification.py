@@ -1,117 +1,97 @@
 """Certifies a policy on labelled rows, and keeps it in a file."""
 
-from contextlib import suppress
+from collections import Counter
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 
+from xnlp_kernels.arrays import Bool, Float64
+from xnlp_tui.calibration import binomial, conformal
+from xnlp_tui.calibration.goal import Goal
+from xnlp_tui.calibration.groups import grouping_of
+from xnlp_tui.calibration.rows import CalibrationRows, firsts
 from xnlp_tui.core.documents import write_document
-from xnlp_tui.core.errors import XnlpError, counted
-from xnlp_tui.core.events import notice
-from xnlp_tui.core.files import file_hash
-from xnlp_tui.core.rows import Reading
-from xnlp_tui.data.in_memory import Data
-from xnlp_tui.evaluation.results import mistakes
-from xnlp_tui.evaluation.session import Session
-from xnlp_tui.prediction.methods import BEST
-from xnlp_tui.prediction.policy import Policy, outcome_of, read_policy, verdicts
-from xnlp_tui.prediction.predictions import Predictions
-from xnlp_tui.prediction.settings import Settings
+from xnlp_tui.core.errors import XnlpError, counted, listing, quoted
+from xnlp_tui.evaluation.significance import holm
+from xnlp_tui.prediction.policy import (
+    NEWEST,
+    Group,
+    Outcome,
+    Policy,
+    SetOutcome,
+    WeakClass,
+    YourModel,
+    read_policy,
+    sealed,
+)
+from xnlp_tui.prediction.predictions import ACCEPT, OUT_OF_SCOPE, REVIEW
+from xnlp_tui.prediction.ruling import group_codes, outcome_of, ruling_of, set_outcome_of
 from xnlp_tui.runs.run import Run
-from xnlp_tui.runs.split import Split
 
-USUAL_MAX_ERROR, USUAL_DELTA = 0.02, 0.1
-_MOST_NOVELTIES = 5_000
-
-
-def check_goal(max_error: float, delta: float) -> None:
-    for flag, value in ("--max-error", max_error), ("--delta", delta):
-        if not 1e-9 <= value < 1:
-            raise XnlpError(f"{flag} must be a share between 0 and 1, such as 0.02 for 2%, not {value}")
+_MOST_NOVELTIES, _MOST_CONFIDENCES = 5_000, 1_000
+_MUCH_WORSE = 2  # times the promised error
 
 
-def parse_share(text: str) -> float:
-    with suppress(ValueError):
-        if 1e-9 <= (value := float(text.strip().replace(",", ".").replace(" %", "%").replace("%", "e-2"))) < 1:
-            return value
-    raise XnlpError("give a share between 0 and 1, such as 0.02 or 2%")
-
-
-def calibration_rows(session: Session, labelled: Data | None, reading: Reading) -> Split:
-    run, inputs = session.run, session.run.manifest.inputs
-    if labelled is None and "test" not in run.splits:
-        raise XnlpError(f"{run.path} has no test split; give a file of labelled rows that the run has not seen")
-    split = run.split("test") if labelled is None else session.queries(labelled, reading)
-    contents = (
-        inputs["test"].sha256
-        if labelled is None
-        else isinstance(labelled, Path) and labelled.exists() and file_hash(labelled)
-    )
-    for role, use in ("train", "trained the run"), ("dev", "chose the run's method"):
-        if role in inputs and inputs[role].sha256 == contents:
-            raise XnlpError(f"{split.rows.source} {use}, so it cannot also certify it; give rows that it has not seen")
-    texts = set(split.rows.texts or ())
-    known = texts.intersection(
-        text for name in ("train", "dev") if name in run.splits for text in run.split(name).rows.texts or ()
-    )
-    if len(known) > len(texts) / 10:
-        notice(
-            f"{counted(len(known), 'text')} of {split.rows.source} are also training or dev rows; "
-            "the promise holds only if traffic repeats them as often"
+def calibrate(rows: CalibrationRows, goal: Goal) -> Policy:
+    """It refuses to make a promise that would hold for no row."""
+    policy = draft(rows, goal)
+    if goal.by is None:
+        return policy
+    if goal.max_error is not None and all(each.threshold is None for each in policy.groups):
+        raise XnlpError(_why_none_accepts(policy, goal.max_error))
+    if goal.coverage is not None and all(each.least_probability is None for each in policy.groups):
+        raise XnlpError(
+            f"sets at {100 * goal.coverage:g}% take at least {conformal.rows_needed(goal.coverage):,} distinct "
+            f"labelled rows in a group, and no group by {quoted(goal.by)} has them; give more rows, or drop --by"
         )
-    return split
+    return policy
 
 
-def calibrate(
-    session: Session, split: Split, settings: Settings, max_error: float, delta: float
-) -> tuple[Policy, list[str]]:
-    """Without a method in the settings, it certifies the one that dev chose. The notes come second."""
-    from xnlp_tui.calibration.binomial import certify, grid_of, novelty_cut
-
-    run, rows, truth = session.run, split.rows, split.rows.labels
-    if not truth.present.any():
-        raise XnlpError(f"{rows.source} has no labels, and certifying needs them; see --label-column")
-    fit, notes = session.predictor(settings).fit(rows), []
-    if unlabelled := int((~truth.present).sum()):
-        notes.append(f"{rows.source}: left out {counted(unlabelled, 'row')} without a label")
-    predictions = session.predict(split, replace(settings, method=settings.method or fit.chosen))
-    if not settings.method and split.has_predictions and not predictions.source.is_yours:
-        notes.insert(
-            0,
-            f"this certifies xnlp's own {predictions.method}, and not your predictions; --method best certifies those",
-        )
-    dev = on_dev(session, predictions, settings)
-    grid, cut = grid_of((dev if dev.source == predictions.source else predictions).confidence), novelty_cut(dev.novelty)
-    confidence, novelty = predictions.confidence[truth.present], predictions.novelty[truth.present]
-    wrong = mistakes(predictions.answers.labels, truth)[truth.present]
-    threshold = certify(confidence, wrong, novelty <= cut, grid, max_error, delta)
-    kept = np.linspace(0, len(novelty) - 1, min(len(novelty), _MOST_NOVELTIES)).round().astype(np.int64)
+def draft(rows: CalibrationRows, goal: Goal) -> Policy:
+    """As `calibrate`, but it may be that no group has a rule."""
+    run, predictions, labelled = rows.run, rows.predictions, rows.labelled
+    by, groups, threshold, least = None, list[Group](), None, None
+    if goal.by is not None:
+        by, groups = _certified_groups(rows, goal, goal.by)
+    else:
+        if goal.max_error is not None:
+            threshold = binomial.certify(tally_of(rows, labelled), rows.grid, goal.max_error, goal.delta)
+        if goal.coverage is not None:
+            least = _overall_least_probability(rows, goal.coverage)
+    distinct = firsts(rows.copies, labelled)
     policy = Policy(
         run=run.id,
         method=predictions.method,
-        metric=settings.metric or run.manifest.metric,
-        k=settings.k,
-        max_error=max_error,
-        delta=delta,
+        metric=rows.settings.metric or run.manifest.metric,
+        k=rows.settings.k,
+        max_error=None if goal.max_error is None else float(goal.max_error),
+        delta=float(goal.delta),
         threshold=threshold,
-        novelty_cut=cut,
-        calibration=outcome_of(verdicts(confidence, novelty, threshold, cut), np.ones_like(wrong), wrong),
-        source=rows.source,
-        fit=fit,
-        novelties=np.sort(novelty)[kept].tolist(),
+        novelty_cut=rows.novelty_cut,
+        calibration=Outcome(0, 0, 0, 0, 0),
+        source=rows.split.rows.source,
+        fit=rows.fit,
+        novelties=_thinned(predictions.novelty[distinct], _MOST_NOVELTIES),
+        version=NEWEST,
+        is_multi_label=run.is_multi_label,
+        coverage=None if goal.coverage is None else float(goal.coverage),
+        least_probability=least,
+        by=by,
+        groups=groups,
+        predicted_counts=_predicted_counts(rows),
     )
-    return policy, [*notes, *predictions.notes]
+    if policy.rests_on_yours:
+        stated = rows.split.rows.probabilities
+        confidences = _thinned(rows.confidence[distinct & np.isfinite(rows.confidence)], _MOST_CONFIDENCES)
+        policy = replace(policy, your_model=YourModel(sorted(stated.classes) if stated else [], confidences))
+    return sealed(_with_outcomes(policy, rows))
 
 
-def on_dev(session: Session, predictions: Predictions, settings: Settings) -> Predictions:
-    """The dev rows by the same method, or by their best if they lack the user's columns. Without any, the same rows."""
-    if "dev" not in session.run.splits:
-        return predictions
-    dev, settings = session.run.split("dev"), replace(settings, view=None)
-    is_there = predictions.source in session.predictor(settings).methods(dev.rows)
-    return session.predict(dev, replace(settings, method=predictions.method if is_there else BEST))
+def tally_of(rows: CalibrationRows, among: Bool) -> binomial.Tally:
+    is_first = firsts(rows.copies, among)[among]
+    return binomial.Tally.of(rows.confidence[among], rows.wrong[among], rows.in_scope[among], rows.grid, is_first)
 
 
 def save_beside(run: Run, policy: Policy) -> Path:
@@ -125,3 +105,113 @@ def save_beside(run: Run, policy: Policy) -> Path:
             continue
     write_document(path, policy)
     return path
+
+
+def _certified_groups(rows: CalibrationRows, goal: Goal, by: str) -> tuple[str, list[Group]]:
+    """Each threshold is tested at delta over the number of groups, so that all their promises hold at once."""
+    by, groups = grouping_of(by, rows.split.rows, rows.predictions, rows.run.classes)
+    codes, delta = group_codes(by, groups, rows.split.rows, rows.predictions.answers.labels), goal.delta / len(groups)
+
+    def certified(group: Group, among: Bool) -> Group:
+        needed = []
+        if goal.max_error is not None:
+            tally, least = tally_of(rows, among), binomial.rows_needed(0, goal.max_error, delta)
+            group = replace(group, threshold=binomial.loosest(tally, rows.grid, goal.max_error, delta))
+            needed += [least] if tally.trials[-1] < least else []
+        if goal.coverage is not None:
+            floor = conformal.least_probability(
+                rows.true_labels.among(among), firsts(rows.copies, among), goal.coverage
+            )
+            group = replace(group, least_probability=floor)
+            needed += [conformal.rows_needed(goal.coverage)] if floor is None else []
+            if floor == conformal.UNKNOWN:
+                raise _beyond_reach(rows, among, goal.coverage, f" where {by} is {quoted(group.value or '')}")
+        return replace(group, rows_needed=max(needed, default=None))
+
+    return by, [certified(group, rows.labelled & (codes == code)) for code, group in enumerate(groups)]
+
+
+def _overall_least_probability(rows: CalibrationRows, coverage: float) -> float:
+    is_first = firsts(rows.copies, rows.labelled)
+    if (least := conformal.least_probability(rows.true_labels, is_first, coverage)) is None:
+        raise XnlpError(
+            f"sets at {100 * coverage:g}% take at least {conformal.rows_needed(coverage):,} distinct rows with a "
+            f"label; there are {rows.true_labels.among(is_first).count:,}"
+        )
+    if least == conformal.UNKNOWN:
+        raise _beyond_reach(rows, rows.labelled, coverage)
+    return least
+
+
+def _beyond_reach(rows: CalibrationRows, among: Bool, coverage: float, where: str = "") -> XnlpError:
+    true, known = rows.true_labels.among(among), set(rows.predictions.classes or ())
+    unknown = [name for name in rows.split.rows.labels[among].compact().classes if name not in known]
+    lost = len(np.unique(true.rows[true.probabilities == conformal.UNKNOWN]))
+    return XnlpError(
+        f"no sets reach {100 * coverage:g}%{where}: {lost:,} of {counted(true.count, 'row')} have a label that "
+        f"{rows.predictions.method} does not know ({listing(unknown)}); lower --coverage, or train on those labels"
+    )
+
+
+def _why_none_accepts(policy: Policy, max_error: float) -> str:
+    groups, largest = policy.groups, max(policy.groups, key=lambda each: each.calibration.rows)
+    least = binomial.rows_needed(0, max_error, policy.delta / len(groups))
+    return (
+        f"no group by {quoted(policy.by or '')} certifies at most {100 * max_error:g}% error: each of the "
+        f"{len(groups):,} takes at least {least:,} distinct labelled rows in scope, and more for each error, and the "
+        f"largest has {counted(largest.calibration.rows, 'row')}; give more rows, raise --max-error, or drop --by"
+    )
+
+
+def _with_outcomes(policy: Policy, rows: CalibrationRows) -> Policy:
+    """What the policy does with its own calibration rows, found by applying it as it will be applied."""
+    given, sets, codes = ruling_of(policy, rows.predictions, rows.split.rows)
+    given = np.where(rows.in_scope, REVIEW, OUT_OF_SCOPE) if given is None else given
+
+    def outcomes(among: Bool) -> tuple[Outcome, SetOutcome | None]:
+        places = np.flatnonzero(among & rows.labelled)
+        held = None if sets is None else set_outcome_of([sets[at] for at in places], rows.split.rows.labels[places])
+        return outcome_of(given[places], rows.labelled[places], rows.wrong[places]), held
+
+    def described(code: int, group: Group) -> Group:
+        calibration, held = outcomes(codes == code)
+        return replace(group, calibration=calibration, sets=held)
+
+    calibration, held = outcomes(rows.labelled)
+    return replace(
+        policy,
+        calibration=calibration,
+        sets=held,
+        groups=[described(code, group) for code, group in enumerate(policy.groups)],
+        weak_classes=_weak_classes(rows, rows.labelled & (given == ACCEPT), policy.max_error)
+        if policy.max_error
+        else [],
+    )
+
+
+def _weak_classes(rows: CalibrationRows, accepted: Bool, max_error: float) -> list[WeakClass]:
+    """Among many classes some look worse by chance, so a class is named only after Holm's correction."""
+    predicted, places = rows.predictions.answers.labels.as_sets(), dict[str, list[int]]()
+    for place in np.flatnonzero(accepted).tolist():
+        for label in predicted.members[predicted.codes[place]]:
+            places.setdefault(label, []).append(place)
+    classes = [WeakClass(label, len(some), int(rows.wrong[some].sum())) for label, some in places.items()]
+    chances = [
+        binomial.chance_of_rate(each.errors / each.accepted, len(np.unique(rows.copies[places[each.label]])), max_error)
+        for each in classes
+    ]
+    marked = (each for each, is_marked in zip(classes, holm(chances), strict=True) if is_marked)
+    weak = (each for each in marked if each.errors >= _MUCH_WORSE * max_error * each.accepted)
+    return sorted(weak, key=lambda each: (-each.errors / each.accepted, each.label))
+
+
+def _predicted_counts(rows: CalibrationRows) -> dict[str, int]:
+    predicted, counts = rows.predictions.answers.labels[rows.labelled].as_sets(), Counter[str]()
+    for labels, times in zip(predicted.members, predicted.counts().tolist(), strict=True):
+        counts.update(dict.fromkeys(labels if times else (), times))
+    return dict(counts)
+
+
+def _thinned(values: Float64, most: int) -> list[float]:
+    kept = np.linspace(0, len(values) - 1, min(len(values), most)).round().astype(np.int64)
+    return [float(value) for value in np.sort(values)[kept]]

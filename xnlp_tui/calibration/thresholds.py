@@ -1,4 +1,4 @@
-"""What each threshold on the chosen method's confidence would accept of some scored rows."""
+"""What each threshold on a method's confidence would accept of some scored rows."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Int64
-from xnlp_tui.calibration.certification import USUAL_DELTA, USUAL_MAX_ERROR, on_dev
-from xnlp_tui.evaluation.results import Results
-from xnlp_tui.evaluation.session import Session
-from xnlp_tui.prediction.settings import Settings
+from xnlp_tui.calibration.goal import USUAL_DELTA, USUAL_MAX_ERROR
+from xnlp_tui.calibration.rows import CalibrationRows
 
 
 class Cut(NamedTuple):
@@ -22,8 +20,7 @@ class Cut(NamedTuple):
 
 @dataclass(frozen=True)
 class Thresholds:
-    results: Results
-    method: str
+    rows: CalibrationRows
     in_scope: Int64  # places, by falling confidence
     cuts: list[Cut]  # from strict to loose
 
@@ -36,15 +33,11 @@ class Thresholds:
         return max(passing, default=len(self.cuts) // 2)
 
 
-def thresholds_of(session: Session, results: Results, settings: Settings) -> Thresholds:
-    from xnlp_tui.calibration.binomial import Tally, grid_of, novelty_cut  # loads SciPy
+def thresholds_of(rows: CalibrationRows) -> Thresholds:
+    from xnlp_tui.calibration.certification import tally_of  # loads SciPy
 
-    predictions, known = results.predictions, results.truth.present
-    dev, confidence = on_dev(session, predictions, settings), predictions.confidence
-    grid = grid_of((dev if dev.source == predictions.source else predictions).confidence)
-    in_scope = predictions.novelty <= novelty_cut(dev.novelty)
-    order = np.flatnonzero(in_scope)[np.argsort(-confidence[in_scope], kind="stable")]
-    tally = Tally.of(confidence[known], results.wrong[known], in_scope[known], grid)
-    columns = grid, np.searchsorted(-confidence[order], -grid, side="right"), tally.accepted, tally.errors
+    order = np.flatnonzero(rows.in_scope)[np.argsort(-rows.confidence[rows.in_scope], kind="stable")]
+    tally, accepted = tally_of(rows, rows.labelled), np.searchsorted(-rows.confidence[order], -rows.grid, side="right")
+    columns = rows.grid, accepted, tally.accepted, tally.errors
     cuts = map(Cut, *(column.tolist() for column in columns), tally.least_errors(USUAL_DELTA))
-    return Thresholds(results, predictions.method, order, list({cut.accepted: cut for cut in cuts}.values()))
+    return Thresholds(rows, order, list({cut.accepted: cut for cut in cuts}.values()))

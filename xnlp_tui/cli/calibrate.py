@@ -3,16 +3,17 @@ from typing import Any
 
 import click
 
+from xnlp_tui.calibration.goal import Goal, parse_share
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import show, show_json, suggest
 from xnlp_tui.core.errors import XnlpError
 
+_UNPRINTED = "fit", "novelties", "your_model", "predicted_counts", "checksums"
 
-def _share(_context: click.Context, _flag: click.Parameter, text: str) -> float:
-    from xnlp_tui.calibration.certification import parse_share
 
+def _share(_context: click.Context, _flag: click.Parameter, text: str | None) -> float | None:
     try:
-        return parse_share(text)
+        return None if text is None else parse_share(text)
     except XnlpError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -20,38 +21,47 @@ def _share(_context: click.Context, _flag: click.Parameter, text: str) -> float:
 @click.command()
 @click.argument("run", type=flags.FILE)
 @click.argument("labelled", type=flags.FILE, required=False)
-@click.option("--max-error", required=True, callback=_share, metavar="SHARE", help="Among accepted rows: 0.02 or 2%.")
+@click.option("--max-error", callback=_share, metavar="SHARE", help="Among accepted rows: 0.02 or 2%.")
+@click.option("--coverage", callback=_share, metavar="SHARE", help="Give each row a set that holds its label so often.")
+@click.option("--by", multiple=True, metavar="COLUMN", help="Promise it for each value of a column, or of `predicted`.")
 @click.option(
     "--delta",
     default="0.1",
     callback=_share,
     metavar="SHARE",
     show_default=True,
-    help="The risk that the promise fails.",
+    help="The risk that --max-error fails.",
 )
-@click.option("--method", metavar="NAME", help="As `score` lists it.  [default: the one chosen on dev]")
+@click.option("--method", metavar="NAME", help="As `score` lists it, or `best`.  [default: the one chosen on dev]")
 @click.option("-o", "--output", type=flags.FILE, metavar="FILE", help="The policy.  [default: beside the run]")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @flags.searching
 @flags.output_format("json")
 @flags.reading
 @flags.hardware
-def calibrate(run: Path, labelled: Path | None, output: Path | None, form: str, **options: Any) -> None:
+def calibrate(
+    run: Path, labelled: Path | None, by: tuple[str, ...], output: Path | None, form: str, **options: Any
+) -> None:
     """Certify which predictions can be accepted, and write that as a policy.
 
     LABELLED are rows that the run has not seen, drawn like the traffic to come. Without them, it uses the test split.
+    Give --max-error, --coverage or both. To certify your own predictions in LABELLED, give --method best.
     """
+    max_error, coverage, delta = map(options.pop, ("max_error", "coverage", "delta"))
+    if max_error is None and coverage is None:
+        raise click.UsageError("Say what to promise: --max-error, --coverage or both.")
+    if len(by) > 1:
+        raise click.UsageError("A policy has groups by one column. To cross two, join them in a column of your own.")
     from xnlp_tui.api.calibrate import certified
     from xnlp_tui.calibration.certification import save_beside
     from xnlp_tui.render.policy import certificate
 
-    opened, policy = certified(run, labelled, output=output, **options)
+    opened, policy = certified(
+        run, labelled, Goal(max_error, coverage, by[0] if by else None, delta), output=output, **options
+    )
     path = output or save_beside(opened, policy)
     if form == "table":
         show(certificate(policy))
         suggest(f"\nThe policy is in {path}\nTo apply it", "score", run, "new.csv", "--policy", path, "--rows")
     else:
-        show_json(
-            {"path": path, **{key: value for key, value in vars(policy).items() if key not in ("fit", "novelties")}},
-            form,
-        )
+        show_json({"path": path, **{key: value for key, value in vars(policy).items() if key not in _UNPRINTED}}, form)

@@ -13,8 +13,9 @@ from xnlp_tui.core.labels import Labels, united
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.evaluation.figures import Evaluation
 from xnlp_tui.prediction.methods import Method
-from xnlp_tui.prediction.policy import Outcome, Policy, outcome_of
+from xnlp_tui.prediction.policy import Outcome, Policy, SetOutcome
 from xnlp_tui.prediction.predictions import Answers, Nearby, Predictions
+from xnlp_tui.prediction.ruling import outcome_of, set_outcome_of
 from xnlp_tui.runs.run import Run
 from xnlp_tui.runs.split import Split, labels_of_tree, labels_tree
 
@@ -34,6 +35,8 @@ class Results:
     notes: Sequence[str]
     policy: Policy | None = None
     has_drifted: bool = False
+    is_refuted: bool = False  # the policy, by these rows' labels
+    objections: Sequence[str] = ()  # to its promise: that refutation, an edit, signs of another model
 
     @property
     def references(self) -> Rows:
@@ -56,11 +59,12 @@ class Results:
     def wrong(self) -> Bool:
         return mistakes(self.predicted, self.truth)
 
-    def outcome(self) -> Outcome:
-        ruling = self.predictions.ruling
-        assert ruling is not None
-        assert ruling.verdicts is not None
-        return outcome_of(ruling.verdicts, self.truth.present, self.wrong)
+    def outcome(self) -> Outcome | None:
+        verdicts = ruling.verdicts if (ruling := self.predictions.ruling) else None
+        return None if verdicts is None else outcome_of(verdicts, self.truth.present, self.wrong)
+
+    def set_outcome(self) -> SetOutcome | None:
+        return None if (sets := self.predictions.sets) is None else set_outcome_of(sets, self.truth)
 
     def tree(self) -> Tree:
         predictions = self.predictions

@@ -98,6 +98,11 @@ class Grouper:
         return names | {key: rest for key in texts if key not in names}
 
 
+def number_of(text: str) -> float | None:
+    """Of one cell, with no column to show what its comma means."""
+    return _numbers({0: text}).get(0)
+
+
 def _numbers(texts: Mapping[int, str]) -> dict[int, float]:
     """A comma marks thousands if it can in every cell that has one, and otherwise decimals."""
     digits = {key: match[2] for key, text in texts.items() if (match := _NUMBER.fullmatch(text))}

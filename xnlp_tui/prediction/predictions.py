@@ -50,7 +50,8 @@ class Ruling(NamedTuple):
     """What a policy decides. A policy may make either promise, or both."""
 
     verdicts: Int64 | None  # places in VERDICTS
-    sets: list[list[str]] | None = None
+    sets: list[list[str]] | None
+    groups: Int64  # places in the policy's groups, or -1; without any, 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)

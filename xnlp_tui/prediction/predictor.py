@@ -21,9 +21,10 @@ from xnlp_tui.prediction.methods import (
     plain_method,
     unfitted,
 )
-from xnlp_tui.prediction.policy import Policy, check_rows, read_policy, ruling_of, settings_under
+from xnlp_tui.prediction.policy import Policy, check_rows, read_policy, settings_under
 from xnlp_tui.prediction.predictions import Predictions
 from xnlp_tui.prediction.prepared import PreparedRun
+from xnlp_tui.prediction.ruling import ruling_of
 from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.runs.manifest import YOURS
 from xnlp_tui.runs.run import Run, open_run
@@ -138,5 +139,6 @@ class Predictor:
         return plain_method(self.run, view) if name is None else method_named(self.run, name, self.methods(rows))
 
     def _with_yours(self, rows: Rows) -> bool:
-        """An answer that is left empty still counts as the user's, where the view was asked for."""
-        return has_predictions(rows) or (self.settings.view == YOURS and "predicted" in rows.headings)
+        """An answer that is left empty still counts as the user's, where the view or the policy asks for it."""
+        is_asked = self.settings.view == YOURS or (self.policy is not None and self.policy.rests_on_yours)
+        return has_predictions(rows) or (is_asked and "predicted" in rows.headings)

@@ -14,7 +14,7 @@ from xnlp_tui.models.agreement import Agreement
 from xnlp_tui.render.chart import Axis, Chart, Point, Series
 from xnlp_tui.render.methods import compared
 from xnlp_tui.render.numbers import fixed, percent, thousandths
-from xnlp_tui.render.policy import applied
+from xnlp_tui.render.policy import applied, objections
 from xnlp_tui.render.predictions import prediction_columns
 from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
 from xnlp_tui.render.slices import slices_report
@@ -37,7 +37,7 @@ CLASS_COLUMNS: list[Column[ClassFigures]] = [
 
 def report(results: Results, width: int) -> Group:
     evaluation = results.evaluation
-    parts: list[RenderableType] = [title(results), Text(), headline(evaluation)]
+    parts: list[RenderableType] = [*objections(results), title(results), Text(), headline(evaluation)]
     if results.policy:
         parts.append(applied(results, results.policy))
     parts.append(slices_report(evaluation.slices))

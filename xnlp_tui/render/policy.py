@@ -1,85 +1,178 @@
-"""A policy: its promise in plain words, and what it does with some rows."""
+"""A policy: its promises in plain words, and what it does with some rows."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from rich.console import Group, RenderableType
+from rich.console import Group as Stack
+from rich.console import RenderableType
 from rich.text import Text
 
 from xnlp_tui.calibration.thresholds import Cut, Thresholds
 from xnlp_tui.core.errors import counted
 from xnlp_tui.evaluation.results import Results
-from xnlp_tui.prediction.policy import Outcome, Policy
+from xnlp_tui.prediction.methods import Method
+from xnlp_tui.prediction.policy import PREDICTED, Group, Outcome, Policy, SetOutcome
 from xnlp_tui.render.chart import Axis, Chart, Series
-from xnlp_tui.render.numbers import percent, share
-from xnlp_tui.render.sheet import Facts, heading
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.numbers import DASH, fixed, percent, share
+from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
+from xnlp_tui.render.text import inert, label
+
+_MOST_WEAK = 10
 
 
 def promise(policy: Policy) -> Text:
-    return Text.assemble(
-        (f"At most {share(policy.max_error)} of accepted predictions are wrong", "bold"),
-        f", with {share(1 - policy.delta)} confidence.",
-    )
+    lines, scope = [], inert("" if policy.by is None else f" for {each_group(policy.by)}")
+    if policy.max_error is not None:
+        claim = f"At most {share(policy.max_error)} of accepted predictions are wrong"
+        lines.append(Text.assemble((claim, "bold"), scope, f", with {share(1 - policy.delta)} confidence."))
+    if policy.coverage is not None:
+        claim = f"A row's set holds at least {share(policy.coverage)} of its true labels"
+        if not policy.is_multi_label:
+            claim = f"The true label is in the set for at least {share(policy.coverage)} of rows"
+        lines.append(Text.assemble((claim, "bold"), scope, ", on average."))
+    return Text("\n").join(lines)
 
 
-def certificate(policy: Policy) -> Group:
-    rule = Facts(
-        ("Method", inert(policy.method)),
-        (
-            "Accepts",
-            f"a confidence of at least {policy.threshold:.6g}, unless novelty is above {policy.novelty_cut:.4g}",
-        ),
-        ("Certified on", inert(f"{counted(policy.calibration.rows, 'row')} of {policy.source}")),
-    )
-    conditions = (
-        "New rows are drawn and labelled like these. `score --policy` warns of drift, but cannot see every change.",
-        f"These rows were not unusually easy. That is the {share(policy.delta)} risk, and it grows if you certify "
-        "several methods on them and keep the best.",
-        "Error is counted over all accepted rows in the long run, not within each class or batch.",
-    )
-    return Group(
-        promise(policy),
-        Text(),
-        rule,
-        heading("On those rows"),
-        outcome(policy.calibration),
-        heading("It holds if"),
-        Facts(*(("•", text) for text in conditions)),
-    )
+def each_group(by: str) -> str:
+    return "each predicted class" if by == PREDICTED else f"each {by}"
 
 
-def outcome(counts: Outcome) -> RenderableType:
-    def part(count: int, note: str = "") -> Text:
-        figures = f"{percent(count / counts.rows):>6}", f"  {counted(count, 'row')}{note}"
-        return Text.assemble((figures[0], "bold"), (figures[1], "dim"))
+def certificate(policy: Policy) -> Stack:
+    whose = "your own predictions" if Method.named(policy.method).is_yours else "xnlp's own predictions"
+    rule = [("Method", inert(f"{policy.method}: {whose}"))]
+    if policy.max_error is not None:
+        least = "its group's threshold" if policy.threshold is None else f"{policy.threshold:.6g}"
+        rule.append(
+            ("Accepts", Text(f"a confidence of at least {least}, unless novelty is above {policy.novelty_cut:.4g}"))
+        )
+    if policy.coverage is not None:
+        least = "its group's least" if policy.least_probability is None else f"{policy.least_probability:.4g}"
+        always = "the predicted labels" if policy.is_multi_label else "the likeliest class"
+        rule.append(("A set holds", Text(f"{always}, and any with a probability of at least {least}")))
+    rule.append(("Certified on", inert(f"{counted(policy.calibration.rows, 'row')} of {policy.source}")))
+    parts: list[RenderableType] = [promise(policy), *_scope(policy), Text(), Facts(*rule), heading("On those rows")]
+    parts.append(outcome(None if policy.max_error is None else policy.calibration, policy.sets))
+    if policy.groups:
+        parts += [Text(), Printed(group_columns(policy), policy.groups), *shortfalls(policy)]
+    return Stack(*parts, heading("It holds if"), Facts(*(("•", text) for text in _conditions(policy))))
 
-    wrong = (
-        f"; {counts.errors:,} wrong, which is {percent(counts.errors / counts.labelled, 2)}" if counts.labelled else ""
-    )
-    return Facts(
-        ("accept", part(counts.accept, wrong)),
-        ("review", part(counts.review)),
-        ("out_of_scope", part(counts.out_of_scope)),
-    )
+
+def outcome(counts: Outcome | None, sets: SetOutcome | None = None) -> RenderableType:
+    def part(count: int, rows: int, note: str = "") -> Text:
+        return Text.assemble((f"{percent(count / rows):>6}", "bold"), (f"  {counted(count, 'row')}{note}", "dim"))
+
+    lines: list[tuple[str, str | Text]] = []
+    if counts:
+        wrong = (
+            f"; {counts.errors:,} wrong, which is {percent(counts.errors / counts.labelled, 2)}"
+            if counts.labelled
+            else ""
+        )
+        lines += [
+            ("accept", part(counts.accept, counts.rows, wrong)),
+            ("review", part(counts.review, counts.rows)),
+            ("out_of_scope", part(counts.out_of_scope, counts.rows)),
+        ]
+    if sets:
+        held = "" if sets.covered is None else f"; they hold {percent(sets.covered)} of the true labels"
+        lines += [
+            ("set size", Text.assemble((f"{sets.mean_size:6.2f}", "bold"), (f"  on average{held}", "dim"))),
+            ("sets of one", part(sets.singles, sets.rows)),
+        ]
+    return Facts(*lines)
 
 
-def applied(results: Results, policy: Policy) -> Group:
-    lapsed = Text("Drift: these rows are more novel than the calibration rows, so the promise lapses.", "bold red")
-    title = heading("Policy") + inert(f"  by {policy.method}", "dim")
-    return Group(title, lapsed if results.has_drifted else promise(policy), outcome(results.outcome()))
+def group_columns(policy: Policy) -> list[Column[Group]]:
+    def rounded(value: float | None) -> str:
+        return DASH if value is None else f"{value:.4g}"
+
+    title = "Predicted" if policy.by == PREDICTED else label(policy.by).plain
+    columns: list[Column[Group]] = [
+        Column(title, lambda group: group.value, lambda value: label("(empty)" if value is None else value)),
+        number("Rows", lambda group: group.calibration.rows),
+    ]
+    if any(group.rows_needed for group in policy.groups):
+        columns.append(number("Needs", lambda group: group.rows_needed, lambda rows: f"{rows:,}" if rows else ""))
+    if policy.max_error is not None:
+        columns += [
+            number("Threshold", lambda group: group.threshold, rounded),
+            number("Accepts", lambda group: group.calibration.accept / max(1, group.calibration.rows), percent),
+            number("Wrong", lambda group: group.calibration.errors),
+        ]
+    if policy.coverage is not None:
+        sizes = {group.value: group.sets.mean_size for group in policy.groups if group.sets and group.sets.rows}
+        columns.append(number("Set size", lambda group: sizes.get(group.value), lambda size: fixed(size, 2)))
+    return columns
 
 
-def cut_figures(thresholds: Thresholds, cut: Cut) -> RenderableType:
-    rows, in_scope = len(thresholds.results.split.rows), len(thresholds.in_scope)
+def shortfalls(policy: Policy) -> list[Text]:
+    """What becomes of the rows that got no rule."""
+
+    def groups(some: Sequence[Group]) -> str:
+        return f"{len(some):,} of {counted(len(policy.groups), 'group')}"
+
+    lines, fates = [], []
+    if policy.max_error is not None:
+        fates.append("is never accepted")
+        closed = [each for each in policy.groups if each.threshold is None]
+        if closed:
+            few = sum(each.rows_needed is not None for each in closed)
+            causes = {
+                f"too few distinct rows in scope ({few:,})": few,
+                f"too many errors ({len(closed) - few:,})": few < len(closed),
+            }
+            lines.append(f"Nothing is accepted in {groups(closed)}, for {' or '.join(filter(causes.get, causes))}.")
+    if policy.coverage is not None:
+        fates.append("gets a set of every class")
+        if full := [each for each in policy.groups if each.least_probability is None]:
+            lines.append(f"Sets hold every class in {groups(full)}, for too few rows.")
+    outside = policy.calibration.rows - sum(each.calibration.rows for each in policy.groups)
+    if outside or policy.by != PREDICTED:
+        count = f" There are {outside:,} among these." if outside else ""
+        lines.append(f"A row of no listed group {' and '.join(fates)}.{count}")
+    return [Text(line, "dim") for line in lines]
+
+
+def objections(results: Results) -> list[Text]:
+    """They lead a report."""
+    return [inert(f"{text[0].upper()}{text[1:]}.\n", "bold red") for text in results.objections]
+
+
+def applied(results: Results, policy: Policy) -> Stack:
+    counts, title = results.outcome(), heading("Policy") + inert(f"  by {policy.method}", "dim")
+    if results.is_refuted:
+        claim = [Text("The labels refute its promise.", "bold red")]
+    elif results.has_drifted:
+        claim = [Text("Drift: these rows are more novel than the calibration rows, so the promise lapses.", "bold red")]
+    elif results.objections:
+        claim = [Text("Its promise cannot be relied on for these rows.", "bold red")]
+    else:
+        claim = [promise(policy), *_scope(policy)]
+        if counts and policy.max_error and counts.errors > policy.max_error * counts.labelled:
+            claim.append(Text("More than that are wrong here, though no more than chance allows.", "yellow"))
+    return Stack(title, *claim, outcome(counts, results.set_outcome()))
+
+
+def cut_figures(thresholds: Thresholds, cut: Cut, sets: SetOutcome | None) -> RenderableType:
+    rows, in_scope = len(thresholds.rows.predictions), len(thresholds.in_scope)
     counts = Outcome(cut.accepted, in_scope - cut.accepted, rows - in_scope, cut.labelled, cut.errors)
     bound = f"; these rows certify it at {share(cut.bound)} error" if cut.bound else ""
-    return Group(Text.assemble((f"Confidence of at least {cut.threshold:.4g}", "bold"), bound), outcome(counts))
+    return Stack(Text.assemble((f"Confidence of at least {cut.threshold:.4g}", "bold"), bound), outcome(counts, sets))
+
+
+def groups_figures(policy: Policy) -> RenderableType:
+    certified = sum(each.threshold is not None for each in policy.groups)
+    goal = inert(f"At most {share(policy.max_error or 0)} wrong for {each_group(policy.by or '')}", "bold")
+    return Stack(
+        Text.assemble(goal, f"; {certified:,} of {len(policy.groups):,} certify it"),
+        outcome(policy.calibration, policy.sets),
+    )
 
 
 def cut_chart(thresholds: Thresholds, cut: Cut, height: int) -> RenderableType:
     def points(*cuts: Cut) -> list[tuple[float, float]]:
-        rows = len(thresholds.results.split.rows)
+        rows = len(thresholds.rows.predictions)
         return [(each.accepted / rows, each.errors / each.labelled) for each in cuts if each.labelled]
 
     series = [Series("", points(*thresholds.cuts)), Series("this threshold", points(cut), "bold yellow", "◆")]
@@ -89,5 +182,39 @@ def cut_chart(thresholds: Thresholds, cut: Cut, height: int) -> RenderableType:
 
 def policy_figures(results: Results, policy: Policy) -> dict[str, Any]:
     """The key `policy` of `score`'s JSON."""
-    rule = {key: getattr(policy, key) for key in ("method", "threshold", "max_error", "delta")}
-    return {**rule, **asdict(results.outcome()), "drift": results.has_drifted}
+    rule = {key: getattr(policy, key) for key in ("method", "threshold", "max_error", "delta", "coverage", "by")}
+    counts, sets = results.outcome(), results.set_outcome()
+    doubts = {"drift": results.has_drifted, "refuted": results.is_refuted, "objections": list(results.objections)}
+    return {**rule, **(asdict(counts) if counts else {}), "sets": sets and asdict(sets), **doubts}
+
+
+def _scope(policy: Policy) -> list[Text]:
+    """A promise about all rows is easily taken for one about each class."""
+    if policy.by == PREDICTED:
+        return []
+    together = "all rows" if policy.by is None else "a group's rows"
+    lines = [Text(f"That is for {together} together, not for each class; see calibrate --by predicted.")]
+    if weak := policy.weak_classes:
+        lines.append(Text("In calibration, these predicted classes did much worse:", "bold yellow"))
+    for each in weak[:_MOST_WEAK]:
+        figures = (
+            f"  {each.errors:,} of {each.accepted:,} accepted were wrong ({percent(each.errors / each.accepted, 0)})"
+        )
+        lines.append(Text.assemble("  ", label(each.label), (figures, "dim")))
+    return lines + [Text(f"  and {len(weak) - _MOST_WEAK:,} more", "dim")] * (len(weak) > _MOST_WEAK)
+
+
+def _conditions(policy: Policy) -> list[str]:
+    conditions = [
+        "New rows are drawn and labelled like these. `score --policy` warns of drift, but cannot see every change."
+    ]
+    if policy.rests_on_yours:
+        conditions.append("Your predictions keep coming from the same model, with the same settings or prompt.")
+    if policy.max_error is not None:
+        conditions.append(
+            f"These rows were not unusually easy. That is the {share(policy.delta)} risk, and it grows if you certify "
+            "several methods on them and keep the best."
+        )
+    if policy.coverage is not None:
+        conditions.append("Sets are judged on average over calibrations. This one may fall a little short, or over.")
+    return [*conditions, "Rows are counted in the long run, not within each batch."]

@@ -1,7 +1,9 @@
-"""What each threshold would accept, and the key that certifies one."""
+"""What each threshold would accept, with or without groups and prediction sets, and the key that certifies one."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.text import Text
 from textual import on
@@ -11,20 +13,52 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from xnlp_tui.api.options import say
-from xnlp_tui.calibration import certification as calibration
+from xnlp_tui.calibration.goal import USUAL_MAX_ERROR, Goal, parse_share
+from xnlp_tui.calibration.rows import calibration_rows, unseen_split
 from xnlp_tui.calibration.thresholds import Thresholds, thresholds_of
+from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.files import check_input
-from xnlp_tui.prediction.policy import Policy
+from xnlp_tui.evaluation.results import Results
+from xnlp_tui.grouping.columns import headings_of
+from xnlp_tui.prediction.policy import PREDICTED, Policy
+from xnlp_tui.prediction.ruling import ruling_of
 from xnlp_tui.render import policy as render
 from xnlp_tui.render.numbers import share
 from xnlp_tui.render.predictions import prediction_columns
 from xnlp_tui.render.text import inert
 from xnlp_tui.tui import work
+from xnlp_tui.tui.dialogs.choice import Choice
 from xnlp_tui.tui.dialogs.prompt import Prompt, typed_path
 from xnlp_tui.tui.dialogs.statement import Statement
 from xnlp_tui.tui.panes.pane import Pane
 from xnlp_tui.tui.widgets.plot import Plot
 from xnlp_tui.tui.widgets.table import Table
+
+_GROUP_ERRORS = (
+    0.005,
+    0.01,
+    USUAL_MAX_ERROR,
+    0.03,
+    0.05,
+    0.1,
+    0.15,
+    0.2,
+    0.3,
+)  # the steps where groups have a threshold each
+_USUAL_COVERAGE = 0.95
+
+
+class _Asked(NamedTuple):
+    by: str | None = None
+    coverage: float | None = None
+    step: int = _GROUP_ERRORS.index(0.05)
+
+
+class _Preview(NamedTuple):
+    asked: _Asked
+    thresholds: Thresholds
+    results: Results  # by the method that would be certified, with its sets
+    draft: Policy | None  # where there are groups or sets
 
 
 class ThresholdPane(Pane):
@@ -34,62 +68,138 @@ class ThresholdPane(Pane):
         Binding("left,h", "move(-1)", "Accept fewer", show=False, priority=True),
         Binding("shift+right,L", "move(10)", "Accept many more", show=False, priority=True),
         Binding("shift+left,H", "move(-10)", "Accept many fewer", show=False, priority=True),
-        Binding("c", "certify", "Certify and save", tooltip="Certify a threshold, and save it as a policy"),
+        Binding("b", "by", "By", tooltip="Make the promise for each class, or for each value of a column"),
+        Binding("p", "sets", "Sets", tooltip="Give each row a set of labels that holds the true one"),
+        Binding("c", "certify", "Certify", tooltip="Certify what is shown, and save it as a policy"),
     ]
 
-    _thresholds: Thresholds | None = None
+    _preview: _Preview | None = None
     _place = 0
 
     def compose(self) -> ComposeResult:
         yield Static(id="figures")
         with Container(classes="split"):
             yield Plot(classes="titled")
-            yield Table("accepted", "Accepted, the least confident first")
+            yield Table("accepted")
 
     def fill(self) -> None:
-        context = self.context
-        work.start(
-            self, "Measuring", partial(thresholds_of, context.session, context.results, context.settings), self._list
-        )
+        """Other rows, or another method, may lack the column or the probabilities that were asked for."""
+        self._preview = None
+        self._measure(_Asked())
 
     def action_move(self, step: int) -> None:
-        if thresholds := self._thresholds:
-            self._place = max(0, min(self._place + step, len(thresholds.cuts) - 1))
-            cut = thresholds.cuts[self._place]
-            self.query_one("#figures", Static).update(render.cut_figures(thresholds, cut))
-            self.query_one(Plot).show(partial(render.cut_chart, thresholds, cut))
-            columns = prediction_columns(thresholds.results)
-            self.query_one(Table).show(columns, thresholds.accepted(cut))
+        if not (preview := self._preview):
+            return
+        if preview.asked.by is None:
+            self._place = max(0, min(self._place + step, len(preview.thresholds.cuts) - 1))
+            self._show_cut(preview)
+        else:
+            self._measure(preview.asked._replace(step=max(0, min(preview.asked.step + step, len(_GROUP_ERRORS) - 1))))
 
-    def action_certify(self) -> None:
-        if self._thresholds:
-            hint = "Such as 2%. The loosest threshold that passes an exact test is saved."
-            goal = share(self._thresholds.cuts[self._place].bound or calibration.USUAL_MAX_ERROR)
+    def action_by(self) -> None:
+        if preview := self._preview:
+            columns = [PREDICTED, *(each for each in headings_of(self.context.results.split.rows) if each != "label")]
+            options = [("all rows together", None), *((render.each_group(each), each) for each in columns)]
+            asked = preview.asked
             self.app.push_screen(
-                Prompt("The most error among accepted rows", calibration.parse_share, self._find_rows, goal, hint)
+                Choice("A promise for", options, lambda by: self._measure(asked._replace(by=by)), asked.by)
             )
 
-    def _find_rows(self, max_error: float) -> None:
+    def action_sets(self) -> None:
+        if preview := self._preview:
+            asked, hint = preview.asked, "Such as 98%. A higher share takes larger sets. Leave it empty for no sets."
+            self.app.push_screen(
+                Prompt(
+                    "How often a set must hold the true label",
+                    _share_or_none,
+                    lambda coverage: self._measure(asked._replace(coverage=coverage)),
+                    share(asked.coverage or _USUAL_COVERAGE),
+                    hint,
+                )
+            )
+
+    def action_certify(self) -> None:
+        if not (preview := self._preview):
+            return
+        by, coverage, step = preview.asked
+        shown = _GROUP_ERRORS[step] if by else preview.thresholds.cuts[self._place].bound or USUAL_MAX_ERROR
+        hint = "Such as 2%. The loosest threshold that passes an exact test is saved."
+        hint += " Leave it empty for sets alone." if coverage else ""
+
+        def goal(text: str) -> Goal:
+            return Goal(_share_or_none(text) if coverage else parse_share(text), coverage, by)
+
+        self.app.push_screen(Prompt("The most error among accepted rows", goal, self._find_rows, share(shown), hint))
+
+    def _measure(self, asked: _Asked) -> None:
+        """What was asked takes effect only once it is here, so a refusal leaves all as it was."""
+        session, settings, shown, before = (
+            self.context.session,
+            self.context.settings,
+            self.context.results,
+            self._preview,
+        )
+
+        def measure() -> _Preview:
+            from xnlp_tui.calibration.certification import draft  # loads SciPy
+
+            if before and bool(before.asked.coverage) == bool(asked.coverage):
+                thresholds = before.thresholds
+            else:
+                thresholds = thresholds_of(calibration_rows(session, shown.split, settings, bool(asked.coverage)))
+            rows, policy = thresholds.rows, None
+            predictions = rows.predictions
+            if asked.by or asked.coverage:
+                if not rows.labelled.any():
+                    raise XnlpError("these rows have no labels; press s to choose others")
+                policy = draft(rows, Goal(_GROUP_ERRORS[asked.step] if asked.by else None, asked.coverage, asked.by))
+                predictions = replace(predictions, ruling=ruling_of(policy, predictions, shown.split.rows))
+            return _Preview(asked, thresholds, replace(shown, predictions=predictions), policy)
+
+        work.start(self, "Measuring", measure, self._show)
+
+    def _show(self, preview: _Preview) -> None:
+        if self._preview is None or self._preview.thresholds is not preview.thresholds:
+            self._place = preview.thresholds.first_shown()
+        self._preview, self.is_filled = preview, True
+        plot, table, method = self.query_one(Plot), self.query_one(Table), preview.results.predictions.method
+        plot.display, plot.border_title = preview.asked.by is None, inert(f"By {method}")
+        if preview.draft and preview.draft.groups:
+            self.query_one("#figures", Static).update(render.groups_figures(preview.draft))
+            table.border_title = inert(f"Groups, by {method}")
+            table.show(render.group_columns(preview.draft), preview.draft.groups)
+        else:
+            table.border_title = "Accepted, the least confident first"
+            self._show_cut(preview)
+
+    def _show_cut(self, preview: _Preview) -> None:
+        thresholds, sets = preview.thresholds, preview.draft.sets if preview.draft else None
+        cut = thresholds.cuts[self._place]
+        self.query_one("#figures", Static).update(render.cut_figures(thresholds, cut, sets))
+        self.query_one(Plot).show(partial(render.cut_chart, thresholds, cut))
+        self.query_one(Table).show(prediction_columns(preview.results), thresholds.accepted(cut))
+
+    def _find_rows(self, goal: Goal) -> None:
         def existing(text: str) -> Path:
             check_input(typed_path(text))
             return typed_path(text)
 
         if "test" in self.context.session.run.splits:
-            self._certify(max_error, None)
+            self._certify(goal, None)
         else:
             hint = "This run has no test split, and rows that it has seen cannot certify it."
-            self.app.push_screen(
-                Prompt("A file of labelled rows", existing, partial(self._certify, max_error), hint=hint)
-            )
+            self.app.push_screen(Prompt("A file of labelled rows", existing, partial(self._certify, goal), hint=hint))
 
-    def _certify(self, max_error: float, labelled: Path | None) -> None:
+    def _certify(self, goal: Goal, labelled: Path | None) -> None:
         session, settings = self.context.session, self.context.settings
 
         def certify() -> tuple[Policy, Path]:
-            split = calibration.calibration_rows(session, labelled, session.run.manifest.reading)
-            policy, notes = calibration.calibrate(session, split, settings, max_error, calibration.USUAL_DELTA)
-            say(notes)
-            return policy, calibration.save_beside(session.run, policy)
+            from xnlp_tui.calibration.certification import calibrate, save_beside  # loads SciPy
+
+            split = unseen_split(session, labelled, session.run.manifest.reading)
+            say((rows := calibration_rows(session, split, settings, goal.coverage is not None)).notes)
+            policy = calibrate(rows, goal)
+            return policy, save_beside(session.run, policy)
 
         def certified(saved: tuple[Policy, Path]) -> None:
             where = Text.assemble(("Saved as ", "dim"), inert(f"{saved[1]}\n"))
@@ -97,12 +207,11 @@ class ThresholdPane(Pane):
 
         work.start(self, "Certifying", certify, certified)
 
-    def _list(self, thresholds: Thresholds) -> None:
-        self._thresholds, self._place, self.is_filled = thresholds, thresholds.first_shown(), True
-        self.query_one(Plot).border_title = inert(f"By {thresholds.method}")
-        self.action_move(0)
-
     @on(Table.Chosen)
     def _explain(self, message: Table.Chosen) -> None:
-        if self._thresholds:
-            self.explain(self._thresholds.results, message.row)
+        if self._preview and self._preview.asked.by is None:
+            self.explain(self._preview.results, message.row)
+
+
+def _share_or_none(text: str) -> float | None:
+    return parse_share(text) if text.strip() else None

@@ -1,0 +1,102 @@
+"""Applies a policy: each row's group, its verdict and its prediction set."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from xnlp_kernels.arrays import Bool, Float64, Int64
+from xnlp_tui.core.labels import Labels, LabelSets
+from xnlp_tui.core.rows import Rows
+from xnlp_tui.grouping.columns import cell_text, named_column
+from xnlp_tui.grouping.groups import number_of
+from xnlp_tui.prediction.policy import PREDICTED, Group, Outcome, Policy, SetOutcome
+from xnlp_tui.prediction.predictions import ACCEPT, OUT_OF_SCOPE, REVIEW, VERDICTS, Answers, Predictions, Ruling
+
+NO_GROUP = -1
+_CELLS_AT_ONCE = 1 << 18
+
+
+def ruling_of(policy: Policy, predictions: Predictions, rows: Rows) -> Ruling:
+    """A row outside every group has no promise: it is not accepted, and its set holds every class."""
+    answers, rules = predictions.answers, policy.rules
+    groups = group_codes(policy.by, policy.groups, rows, answers.labels)
+    given, sets = None, None
+    if policy.max_error is not None:
+        thresholds = np.array([*(np.inf if each.threshold is None else each.threshold for each in rules), np.inf])
+        given = verdicts(usable_confidence(answers), predictions.novelty, thresholds[groups], policy.novelty_cut)
+    if policy.coverage is not None:
+        sets = _sets(answers, np.array([*(each.least_probability or 0.0 for each in rules), 0.0])[groups])
+    return Ruling(given, sets, groups)
+
+
+def group_codes(by: str | None, groups: Sequence[Group], rows: Rows, predicted: Labels) -> Int64:
+    """For each row, a place in `groups`, or NO_GROUP. It depends on that row alone. Without `by`, all are at 0."""
+    if by is None:
+        return np.zeros(len(rows), np.int64)
+    named = {group.value: place for place, group in enumerate(groups) if group.span is None}
+    if by == PREDICTED:
+        return np.array([named.get(predicted.name(row), NO_GROUP) for row in range(len(rows))], np.int64)
+    spans = [(place, *group.span) for place, group in enumerate(groups) if group.span]
+
+    def code(text: str | None) -> int:
+        if text in named or text is None or not spans or (number := number_of(text)) is None:
+            return named.get(text, NO_GROUP)
+        return next((place for place, low, high in spans if low <= number <= high), NO_GROUP)
+
+    cells = named_column(rows, by).cells
+    codes = {cell: code(cell_text(cell)) for cell in set(cells)}
+    return np.array([codes[cell] for cell in cells], np.int64)
+
+
+def usable_confidence(answers: Answers) -> Float64:
+    """No threshold accepts an answer that was left empty."""
+    return np.where(answers.labels.present, answers.confidence, -np.inf)
+
+
+def verdicts(confidence: Float64, novelty: Float64, threshold: Float64, novelty_cut: float) -> Int64:
+    return np.where(novelty > novelty_cut, OUT_OF_SCOPE, np.where(confidence >= threshold, ACCEPT, REVIEW))
+
+
+def outcome_of(given: Int64, labelled: Bool, wrong: Bool) -> Outcome:
+    checked = (given == ACCEPT) & labelled
+    accept, review, out_of_scope = np.bincount(given, minlength=len(VERDICTS)).tolist()
+    return Outcome(accept, review, out_of_scope, int(checked.sum()), int((checked & wrong).sum()))
+
+
+def covered_shares(sets: Sequence[Sequence[str]], truth: Labels) -> Float64:
+    """For each row, the share of its true labels that its set holds. NaN where it has none."""
+    true = truth.as_sets()
+    members = [*map(set, true.members), set()]  # MISSING takes the last
+    pairs = zip(sets, (members[code] for code in true.codes.tolist()), strict=True)
+    return np.array([len(labels.intersection(held)) / len(labels) if labels else np.nan for held, labels in pairs])
+
+
+def set_outcome_of(sets: Sequence[Sequence[str]], truth: Labels) -> SetOutcome:
+    sizes, shares = np.array([len(each) for each in sets]), covered_shares(sets, truth)
+    shares = shares[~np.isnan(shares)]
+    covered = float(shares.mean()) if len(shares) else None
+    return SetOutcome(len(sets), float(sizes.sum() / max(1, len(sets))), int((sizes == 1).sum()), len(shares), covered)
+
+
+def probability_blocks(answers: Answers) -> Iterator[tuple[slice, Float64]]:
+    """Some rows at a time, since classes may be very many."""
+    assert answers.distribution is not None
+    step = 1 + _CELLS_AT_ONCE // len(answers.distribution.classes)
+    for start in range(0, len(answers.labels), step):
+        rows = slice(start, min(start + step, len(answers.labels)))
+        yield rows, answers.distribution.of(rows)
+
+
+def _sets(answers: Answers, least: Float64) -> list[list[str]]:
+    """Likeliest first. A set always holds the top class, or among several labels, those that are predicted."""
+    assert answers.distribution is not None
+    classes, sets = answers.distribution.classes, []
+    for rows, probabilities in probability_blocks(answers):
+        held = probabilities >= least[rows, None]
+        if isinstance(answers.labels, LabelSets):
+            held |= answers.labels[rows].matrix(classes)
+        else:
+            held[np.arange(len(held)), probabilities.argmax(axis=1)] = True
+        for row, columns in zip(probabilities, map(np.flatnonzero, held), strict=True):
+            sets.append([classes[column] for column in columns[np.argsort(-row[columns], kind="stable")].tolist()])
+    return sets
