@@ -7,6 +7,7 @@ from xnlp_tui.core.errors import XnlpError
 MOST_DIMENSIONS = 65_536
 MOST_NEIGHBOURS = 1_024
 MOST_CLASSES = 20_000
+MOST_LABEL_DECISIONS = 50_000_000  # rows times labels, scored at once, where a row may have several
 LONGEST_TEXT = 10_000_000  # characters
 LONGEST_LABEL = 1_000
 DEEPEST_JSON = 64

@@ -11,7 +11,7 @@ from xnlp_tui.core.limits import LONGEST_TEXT
 from xnlp_tui.core.rows import Rows, no_labels
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.session import Session
-from xnlp_tui.explanation.result import Explanation, Neighbour, Similar, Token, outline
+from xnlp_tui.explanation.result import Explanation, LabelEvidence, Neighbour, Similar, Token, neighbour_at, outline
 from xnlp_tui.explanation.similar import SimilarTexts
 from xnlp_tui.models.ngram.kind import NGRAM
 from xnlp_tui.models.protocol import Contrast, WeighsWords
@@ -62,6 +62,8 @@ class Explainer:
 
     def _completed(self, explanation: Explanation, split: Split, place: int, quickly: bool = False) -> Explanation:
         """With the words behind it, and the rows that read alike."""
+        if self._run.is_multi_label:
+            explanation = replace(explanation, labels=self._by_label(explanation, split.take(np.array([place]))))
         if explanation.text is None:
             return explanation
         own = self._run.references.place_of(int(split.rows.numbers[place])) if split.is_training else None
@@ -70,6 +72,29 @@ class Explainer:
         if explanation.tokens is not None or options is None or (quickly and kind_of(options.model) is not NGRAM):
             return explanation
         return self._with_words(explanation)
+
+    def _by_label(self, explanation: Explanation, one: Split) -> list[LabelEvidence]:
+        """The labels that are predicted, or true, and the least trusted decision."""
+        from xnlp_tui.prediction.multi_label import MultiLabelEvidence  # loads the kernels
+
+        classes, space = self._run.classes, self._run.space_of(explanation.view)
+        one, settings = replace(one, views={space: one.views[space]}), Settings(metric=explanation.metric, k=1)
+        evidence = self._session.prepared.gather(one, settings, with_yours=False, is_fused=False)
+        assert isinstance(evidence, MultiLabelEvidence)
+        predicted, references = explanation.predicted or [], self._run.references.rows
+        trust = evidence.neighbours[space].trust(np.isin(classes, predicted))[0]
+        nearest = evidence.neighbours[space].nearest
+        shown = dict.fromkeys([*predicted, *(explanation.label or []), explanation.weakest_label or ""])
+        return [
+            LabelEvidence(
+                classes[at],
+                classes[at] in predicted,
+                float(trust[at]),
+                neighbour_at(references, nearest.with_rows[0, at], nearest.with_distances[0, at]),
+                neighbour_at(references, nearest.without_rows[0, at], nearest.without_distances[0, at]),
+            )
+            for at in (classes.index(name) for name in shown if name in classes)
+        ]
 
     def _as_for_all(self, rows: Rows, settings: Settings) -> Settings:
         """One row alone would not show that the file has the user's answers, if its own is empty."""

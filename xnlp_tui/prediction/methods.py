@@ -71,6 +71,9 @@ class Standard:
     def of(values: Float64) -> "Standard":
         return Standard(float(values.mean()), float(values.std()) or 1.0)
 
+    def score(self, values: Float64) -> Float64:
+        return (values - self.mean) / self.spread
+
 
 @dataclass(frozen=True)
 class LabelRule:
@@ -79,6 +82,8 @@ class LabelRule:
     weights: dict[str, float]  # by signal
     intercepts: list[float]  # by label
     thresholds: list[float]
+    set_slope: float = 1.0  # on the log-odds that the whole set is right
+    set_intercept: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -92,11 +97,15 @@ class Fit:
     distance: Standard = Standard()  # to the nearest reference
     logit: Standard = Standard()  # the fusion's highest
     ranking: list[str] = field(default_factory=list)  # the methods, best first; format 1 kept only `chosen`
-    label_rules: dict[str, LabelRule] = field(default_factory=dict)
+    label_rules: dict[str, LabelRule] = field(default_factory=dict)  # of the fusion, and of signals on their own
 
     @property
     def fuses_yours(self) -> bool:
         return f"{YOURS}/scores" in self.weights
+
+    def novelty(self, distance: Float64, top_logit: Float64) -> Float64:
+        """Far from every reference, and with no class in favour, each in dev's standard deviations."""
+        return (self.distance.score(distance) - self.logit.score(top_logit)) / 2
 
 
 def unfitted(run: Run, with_yours: bool) -> Fit:

@@ -1,5 +1,6 @@
 """Nearest references in one space, their vote, and the Trust Score of any prediction."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +16,26 @@ from xnlp_tui.search.hardware import LOCAL, Hardware
 from xnlp_tui.search.vectors import Vectors
 
 
-class Space:
+class Space(ABC):
     """References under one metric, prepared for any number of searches. `groups` says which of them are copies."""
 
     def __init__(self, references: Vectors, metric: str, groups: Int64 | None) -> None:
         self.references, self.metric, self.groups = references, metric, groups
         self._largest_group = 1 if groups is None else int(np.bincount(groups).max())
         self._notes = self._zeros(references, "reference")
+        self._radii: dict[int, Float64] = {}  # by k
+
+    @abstractmethod
+    def distances_among(self, k: int, left_out: Int64) -> Float64:
+        """From each reference to its k nearest."""
+
+    def without_hubs(self, queries: Vectors, k: int, left_out: Int64 | None) -> tuple[Int64, Float64]:
+        """CSLS picks the voters. It is fitted on the references alone."""
+        if k not in self._radii:
+            count = len(self.references)
+            own = np.arange(count) if self.groups is None else self.groups
+            self._radii[k] = self.distances_among(min(k, count - self._largest_group), own).mean(axis=1)
+        return csls_neighbours(self.references, self._radii[k], self.metric, queries, k, left_out, self.groups)
 
     def checked(self, queries: Vectors, k: int, left_out: Int64 | None) -> tuple[int, list[str]]:
         """The number of neighbours that every query can have, and the notes on this search."""
@@ -47,7 +61,6 @@ class ClassSpace(Space):
         super().__init__(references, metric, groups)
         self.classes, self.class_count = classes, int(classes.max()) + 1
         self.index = hardware.index(references, classes, metric, groups)
-        self._radii: dict[int, Float64] = {}  # by k
 
     def search(
         self,
@@ -62,17 +75,11 @@ class ClassSpace(Space):
         k, notes = self.checked(queries, k, left_out)
         leaders = max(2, min(leaders, self.class_count))
         nearest = self.index.search(queries, k, leaders=leaders, wanted=wanted, left_out=left_out)
-        rows, distances = self._without_hubs(queries, k, left_out) if reduce_hubs else (nearest.rows, nearest.distances)
+        rows, distances = self.without_hubs(queries, k, left_out) if reduce_hubs else (nearest.rows, nearest.distances)
         return Neighbours(self, queries, left_out, nearest, rows, distances, self.classes[rows], notes)
 
-    def _without_hubs(self, queries: Vectors, k: int, left_out: Int64 | None) -> tuple[Int64, Float64]:
-        """CSLS picks the voters. It is fitted on the references alone."""
-        if k not in self._radii:
-            count = len(self.references)
-            own = np.arange(count) if self.groups is None else self.groups
-            among = self.index.search(self.references, min(k, count - self._largest_group), leaders=1, left_out=own)
-            self._radii[k] = among.distances.mean(axis=1)
-        return csls_neighbours(self.references, self._radii[k], self.metric, queries, k, left_out, self.groups)
+    def distances_among(self, k: int, left_out: Int64) -> Float64:
+        return self.index.search(self.references, k, leaders=1, left_out=left_out).distances
 
 
 @dataclass(frozen=True)

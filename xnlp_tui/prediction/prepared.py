@@ -1,7 +1,7 @@
 """What predictors of one run share: its models, its indexes and what its dev rows fit. Each loads on first use."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -123,7 +123,6 @@ class PreparedRun:
 
     def _prepared(self, metric: str, leaves_out: bool) -> "Views":
         if (metric, leaves_out) not in self._views:
-            from xnlp_tui.prediction.single_label import SingleLabelViews
             from xnlp_tui.search.vectors import Vectors
 
             run = self.run
@@ -133,7 +132,7 @@ class PreparedRun:
                 for name, each in run.references.views.items()
             }
             groups = self._copy_groups() if leaves_out else None
-            views = SingleLabelViews(run, self._references, metric, self.hardware, groups)
+            views = _views_for(run)(run, self._references, metric, self.hardware, groups)
             # Each metric packs the references anew, and they may be large.
             self._views = {key: kept for key, kept in self._views.items() if key[0] == metric} | {
                 (metric, leaves_out): views
@@ -162,3 +161,14 @@ class PreparedRun:
         seconds = (time.perf_counter() - started) * len(split.rows) / _PROBE
         about = f"{seconds / 60:.0f} minutes" if seconds > 100 else f"{max(1, seconds):.0f} s"
         notice(f"scoring {len(split.rows):,} references leave-one-out takes about {about}")
+
+
+def _views_for(run: Run) -> "Callable[[Run, dict[str, Vectors], str, Hardware, Int64 | None], Views]":
+    """Each loads only its own kernels."""
+    if run.is_multi_label:
+        from xnlp_tui.prediction.multi_label import MultiLabelViews
+
+        return MultiLabelViews
+    from xnlp_tui.prediction.single_label import SingleLabelViews
+
+    return SingleLabelViews

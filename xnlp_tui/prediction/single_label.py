@@ -109,10 +109,7 @@ class SingleLabelEvidence:
 
     def novelty(self, fit: Fit) -> Float64:
         distance = self._distance(fit)
-        if not fit.weights:
-            return distance
-        top = self._fuse(fit).top_logit
-        return ((distance - fit.distance.mean) / fit.distance.spread - (top - fit.logit.mean) / fit.logit.spread) / 2
+        return fit.novelty(distance, self._fuse(fit).top_logit) if fit.weights else distance
 
     def fitted(self, truth: Labels, start: Fit) -> Fit:
         codes = truth.among(self._names).codes
