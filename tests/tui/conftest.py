@@ -8,6 +8,7 @@ import pytest
 
 from xnlp_tui.jobs.job import LIVE, list_jobs
 from xnlp_tui.tui.app import XnlpApp
+from xnlp_tui.tui.screens.run import PAGES, TABS
 
 POLLING = ("Listing", "Following")
 
@@ -22,6 +23,15 @@ class User:
         for key in keys:
             await self.pilot.press(key)
             await self.settle()
+
+    async def go(self, title):
+        """To a page of a run, by pressing its tab's number until it is open."""
+        tab = next(place for place, pages in enumerate(TABS.values()) if title in (page.TITLE for page in pages))
+        for _ in PAGES:
+            if f"▸{title}" in self.screen:
+                return
+            await self.press(str(tab + 1))
+        raise AssertionError(f"{title!r} did not open in\n{self.screen}")
 
     async def type(self, text):
         await self.pilot.press(*text)

@@ -7,7 +7,7 @@ import pytest
 from rich.cells import cell_len
 
 import samples
-from xnlp_tui import import_vectors, score_rows, train
+from xnlp_tui import evaluate, import_vectors, score_rows, train
 
 pytestmark = pytest.mark.anyio
 
@@ -26,15 +26,16 @@ def vector_run():
 async def test_every_screen(start, vector_run, size, snapshot):
     steps = {
         "overview": [],
-        "classes": ["2"],
-        "predictions": ["3"],
-        "hubs": ["4"],
-        "rows of embeddings": ["5", "right"],
-        "try": ["6"],
-        "compare": ["escape", "7"],
-        "threshold": ["8"],
-        "duplicates to review": ["9", "right", "right", "right"],
-        "help": ["3", "question_mark"],
+        "classes": ["1"],
+        "measures": ["1"],
+        "hubs": ["1"],
+        "rows of embeddings": ["1", "right"],
+        "predictions": ["2"],
+        "try": ["2"],
+        "compare": ["escape", "5"],
+        "threshold": ["3"],
+        "duplicates to review": ["4", "right", "right", "right"],
+        "help": ["2", "question_mark"],
         "runs": ["escape", "escape"],
         "new job": ["n"],
     }
@@ -65,7 +66,7 @@ async def test_from_a_bad_class_to_the_training_row_behind_an_error(start, vecto
 async def test_filters_sorting_export_and_copy(start, vector_run):
     rows = [row for row in score_rows(vector_run) if "today" in row["text"] and row["trust"] <= 0.7]
     async with start(vector_run) as user:
-        await user.press("3", "slash", *"TODAY", "enter", "t", "x", "enter")
+        await user.press("2", "slash", *"TODAY", "enter", "t", "x", "enter")
         assert "give numbers from 0 to 1" in user.screen
         await user.press("backspace", *"0.7", "enter", "o", "O", "y", "e", "enter")
         assert user.app.clipboard == rows[-1]["text"]
@@ -83,9 +84,32 @@ async def test_settings_change_in_place_and_match_the_command_line(start, vector
         assert f"{report['accuracy']:.1%}" in user.screen
 
 
+async def test_help_explains_the_terms_that_are_on_the_screen(start, vector_run):
+    async with start(vector_run) as user:
+        await user.press("question_mark")
+        assert "Precision and recall in one figure" in user.screen
+        assert "AURC" not in user.screen
+        await user.press("escape")
+        await user.go("Measures")
+        await user.press("question_mark")
+        assert "The part of AURC that a perfect order" in user.screen
+
+
+async def test_a_confused_pair_opens_its_rows_and_a_method_is_picked_from_its_table(start, vector_run):
+    pair = evaluate(vector_run, method="best").confusions[0]
+    async with start(vector_run, (60, 20)) as user:
+        await user.press("tab", "enter")
+        assert f"{pair.rows} of 60 · {pair.label} taken for {pair.predicted}" in user.screen
+        await user.go("Measures")
+        await user.press("j", "enter")
+        assert user.app.screen.context.results.evaluation.method == "vectors/vote-share"
+        await user.go("Embeddings")
+        await user.go("Compare")
+
+
 async def test_the_mouse(start, vector_run):
     async with start(vector_run) as user:
-        await user.pilot.click("TabBar", offset=(12, 0))
+        await user.pilot.click("TabBar", offset=(14, 1))
         await user.settle()
         await user.pilot.click("#classes", offset=(3, 3), times=2)
         await user.sees("predicted sport", 5)
@@ -94,13 +118,14 @@ async def test_the_mouse(start, vector_run):
 async def test_trying_a_text_comparing_runs_and_the_map(start, text_run, texts):
     train(*texts, output="other.h5", seed=5, metric="l2")
     async with start(text_run) as user:
-        await user.press("6")
+        await user.go("Try")
         await user.type("thunder and rain")
         await user.press("enter")
         assert "Predicted  weather" in user.screen
-        await user.press("escape", "7", "c", "enter")
+        await user.press("escape", "5", "c", "enter")
         assert "B  other.h5" in user.screen
-        await user.press("5", "left")
+        await user.go("Embeddings")
+        await user.press("left")
         await user.sees("t-SNE of 81 references")
 
 
@@ -108,11 +133,11 @@ async def test_users_text_is_inert_and_wide_characters_line_up(start):
     rows = [{"text": f"{text} {n}", "label": f"[b]{text}"} for text in samples.HOSTILE for n in "abc"]
     file = samples.write_jsonl(Path("[red]x.jsonl"), rows)
     async with start(train(file, file, output="[bold]run.h5").path) as user:
-        for keys in "2", "3", "3G", "3c", "q4", "8", "9", "1":
+        for keys in "1", "1", "1", "2", "G", "c", "q3", "4", "1":
             await user.press(*keys)
             assert not set(user.screen) & set("\x1b\x00\x9b\u202e\ud83d")
             assert {cell_len(strip.text) for strip in user.app.screen._compositor.render_strips()} == {80}
-        await user.press("2")
+        await user.go("Classes")
         assert "[bold]run.h5" in user.screen
         assert "[b][/bold]" in user.screen
 
@@ -120,7 +145,7 @@ async def test_users_text_is_inert_and_wide_characters_line_up(start):
 async def test_a_run_that_closes_while_a_tab_is_being_mounted(start, vector_run):
     async with start(vector_run) as user:
         await user.sees("Worst classes")
-        showing = asyncio.create_task(user.app.screen.action_show_tab(1))
+        showing = asyncio.create_task(user.app.screen.action_show_page(1))
         await asyncio.sleep(0)
         user.app.pop_screen()
         await showing

@@ -85,11 +85,12 @@ def test_an_idle_app_is_silent_browsing_loads_no_torch_and_no_color_is_kept(text
     with terminal(text_run, NO_COLOR="1") as app:
         seen = app.send("", until="Worst classes")
         for key, result in (
-            ("2", "Support"),
-            ("3", "least trusted"),
-            ("4", "Skewness"),
-            ("5", "Median"),
-            ("6", "ype a text"),
+            ("1", "Precision"),
+            ("1", "AURC"),
+            ("1", "Skewness"),
+            ("1", "Median"),
+            ("2", "least confident"),
+            ("2", "ype a text"),
         ):
             seen += app.send(key, until=result)
         wait_for(lambda: not app.read(2.2))  # longer than any blink or poll

@@ -37,14 +37,14 @@ async def test_from_the_audit_through_review_and_export_to_a_retrained_run(start
     original = samples.write_csv(Path("mine.csv"), given, ("text", "label", "note")).read_bytes()
     run = train("mine.csv", output="run.h5")
     async with start(run.path) as user:
-        await user.press("9", "d", "u", "r", "r", "space", "d")
+        await user.press("4", "d", "u", "r", "r", "space", "d")
         assert "0 kept, 2 relabelled, 1 dropped" in user.screen
     (saved,) = Path().glob("run.*.decisions.json")
     decisions = json.loads(saved.read_text())["decisions"]
     dropped = decisions[-1]["row"]
     assert {each["row"] for each in decisions} == set(flipped)
     async with start(run.path) as user:
-        await user.press("9")
+        await user.press("4")
         assert "2 relabelled" in user.screen
         await user.press("t", "enter")
         await user.sees("B  mine-")
@@ -59,7 +59,7 @@ async def test_the_threshold_that_is_shown_is_the_one_that_is_certified(start, x
     for name, count, seed in ("train.npz", 300, 0), ("dev.npz", 300, 1), ("test.npz", 1500, 2):
         samples.write_npz(Path(name), *samples.blobs(count, seed=seed, spread=2))
     async with start(import_vectors("train.npz", "test.npz", dev="dev.npz", output="run.h5").path) as user:
-        await user.press("8")
+        await user.press("3")
         first, shown = user.screen, user.screen.splitlines()[3].strip()
         await user.press("L")
         assert shown not in user.screen

@@ -12,13 +12,12 @@ def demo() -> None:
     It learns to tell which installed Python package a docstring comes from. Nothing is downloaded.
     """
     from xnlp_tui.api.options import ask
+    from xnlp_tui.render.summary import Typed
     from xnlp_tui.training.demo import make_demo
 
     run = make_demo()
     notice("the task is to tell which installed package a docstring comes from")
-    results = print_report(ask(run, None, method="best"), "table", "best")
-    doubtful = results.split.rows.numbers[results.least_confident[0]]
-    suggest("\nWhy the least trusted", "explain", run.path, "--row", doubtful)
-    suggest("A text of your own", "explain", run.path, "--text", "Fit a forest of decision trees")
+    print_report(ask(run, None, method="best"), Typed(str(run.path)), "table", "best")
+    suggest("\nA text of your own", "explain", run.path, "--text", "Fit a forest of decision trees")
     suggest("Browse it all", "tui", run.path)
     suggest("Your own data", "score", "train.csv", "test.csv")

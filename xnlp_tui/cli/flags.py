@@ -1,14 +1,19 @@
 """The arguments and flags that several verbs share."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from xnlp_kernels.metrics import METRICS
+from xnlp_tui.core.rows import Reading
 from xnlp_tui.prediction.settings import DEFAULT_K
 from xnlp_tui.runs.manifest import SPLITS
+
+if TYPE_CHECKING:
+    from xnlp_tui.render.summary import Typed
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])
 
@@ -95,3 +100,17 @@ def best_for_people(form: str, flags: dict[str, Any]) -> None:
 def refuse_split_of(queries: Path | None, flags: dict[str, Any]) -> None:
     if queries and flags["split"]:
         raise click.UsageError("Give either QUERIES or --split, not both.")
+
+
+def typed(run: Path, queries: Path | None, flags: dict[str, Any]) -> "Typed":
+    """What a suggested command must repeat to speak of the same rows and predictions."""
+    from xnlp_tui.render.summary import Typed
+
+    def given(*names: str) -> list[str]:
+        values = {name: flags[name] for name in names if flags.get(name) not in (None, "best")}
+        pairs = ((f"-{name}" if name == "k" else f"--{name.replace('_', '-')}", str(values[name])) for name in values)
+        return [word for pair in pairs for word in pair]
+
+    file = [] if queries is None else ["FILE" if str(queries) == "-" else str(queries)]
+    names = [field.name for field in fields(Reading)]
+    return Typed(str(run), file, given(*names), given("metric", "k"), given("policy"))

@@ -13,7 +13,7 @@ from xnlp_tui.render.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from xnlp_tui.api.options import ScoreOptions
-    from xnlp_tui.evaluation.results import Results
+    from xnlp_tui.render.summary import Typed
 
 
 @click.command()
@@ -44,25 +44,26 @@ def score(
     if rows:
         _print_rows(asked, form, keep)
     else:
-        print_report(asked, form, options["method"], by)
+        print_report(asked, flags.typed(run, queries, options), form, options["method"], by)
 
 
-def print_report(options: "ScoreOptions", form: str, method: str | None, by: Sequence[str] = ()) -> "Results":
+def print_report(
+    options: "ScoreOptions", typed: "Typed", form: str, method: str | None, by: Sequence[str] = ()
+) -> None:
     from xnlp_tui.api.score import figures_of, results_of
-    from xnlp_tui.render.evaluation import report
     from xnlp_tui.render.policy import policy_figures
+    from xnlp_tui.render.report import report
     from xnlp_tui.render.slices import slice_record
 
     results = results_of(options, by)
     if form == "table":
-        show(report(results, console().width))
+        show(report(results, typed, console().width))
     elif form == "csv":
         evaluation = figures_of(options, results, method)
         write_csv(sys.stdout, map(slice_record, evaluation.slices) if by else map(asdict, evaluation.classes))
     else:
         figures = {key: value for key, value in vars(figures_of(options, results, method)).items() if key != "charts"}
         show_json(figures | ({"policy": policy_figures(results, results.policy)} if results.policy else {}), form)
-    return results
 
 
 def _print_rows(options: "ScoreOptions", form: str, keep: Sequence[str]) -> None:

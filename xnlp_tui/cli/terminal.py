@@ -39,7 +39,7 @@ def console(stderr: bool = False) -> Console:
 def show(renderable: RenderableType) -> None:
     screen = console()
     with screen.capture() as captured:
-        screen.print(renderable)
+        screen.print(renderable, crop=False)
     sys.stdout.writelines(line.rstrip(" ") + "\n" for line in captured.get().splitlines())
 
 

@@ -13,12 +13,13 @@ from xnlp_kernels.trust import trust_scores
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.core.limits import MOST_LABEL_DECISIONS
-from xnlp_tui.prediction.evidence import Queries, stated_confidence
+from xnlp_tui.prediction.evidence import Queries
 from xnlp_tui.prediction.label_rules import chance_of_set, confidence_by, fit_rule, logit, logits_by, sigmoid
 from xnlp_tui.prediction.methods import FUSION, Confidence, Fit, LabelRule, Method, Standard
 from xnlp_tui.prediction.neighbours import Space
 from xnlp_tui.prediction.predictions import Answers, Distribution, Nearby
 from xnlp_tui.prediction.settings import Settings
+from xnlp_tui.prediction.stated import stated_confidence
 from xnlp_tui.runs.manifest import YOURS
 from xnlp_tui.runs.run import Run
 from xnlp_tui.search.hardware import LOCAL, Hardware
@@ -151,7 +152,9 @@ class MultiLabelEvidence:
             return Answers(predicted, stated_confidence(self._rows, self._is_usable(predicted)))
         if confidence is Confidence.PROBABILITY:
             assert probabilities is not None
-            chance = np.where(self._is_usable(predicted, classes), chance_of_set(probabilities, predicted.matrix(classes)), 0)
+            chance = np.where(
+                self._is_usable(predicted, classes), chance_of_set(probabilities, predicted.matrix(classes)), 0
+            )
             return Answers(predicted, chance, Distribution(classes, probabilities.__getitem__))
         return Answers(predicted, self.nearby(view, predicted).trust)
 
@@ -191,7 +194,9 @@ class MultiLabelViews:
         has = run.references.rows.labels.as_sets().matrix(run.classes)
         self._run, self._shares = run, (has.sum(axis=0) + 0.5) / (len(has) + 1)
         self._spaces = {view: LabelSpace(each, has, metric, groups) for view, each in references.items()}
-        self._notes = [] if hardware == LOCAL else ["with several labels on a row, the search runs on this machine's CPU"]
+        self._notes = (
+            [] if hardware == LOCAL else ["with several labels on a row, the search runs on this machine's CPU"]
+        )
 
     def gather(self, queries: Queries, settings: Settings, is_fused: bool) -> MultiLabelEvidence:
         rows, labels = queries.split.rows, len(self._shares)

@@ -1,33 +1,32 @@
-"""An evaluation: its headline, tables and charts."""
+"""The parts of an evaluation: its tables, measures and charts."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
-from rich.console import Group, RenderableType
+from rich.cells import cell_len
+from rich.console import RenderableType
 from rich.text import Text
 
 from xnlp_tui.core.errors import counted
-from xnlp_tui.evaluation.figures import BeforeReduction, ClassFigures, Evaluation
-from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.figures import BeforeReduction, ClassFigures, Confusion, Evaluation
 from xnlp_tui.models.agreement import Agreement
 from xnlp_tui.render.chart import Axis, Chart, Point, Series
-from xnlp_tui.render.methods import compared
 from xnlp_tui.render.numbers import fixed, percent, thousandths
-from xnlp_tui.render.policy import applied, objections
-from xnlp_tui.render.predictions import prediction_columns
-from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
-from xnlp_tui.render.slices import slices_report
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.sheet import Column, Facts, Printed, number
+from xnlp_tui.render.text import label, one_line
 
-_LEAST_TRUSTED = 10
+
+def _name(name: str | None) -> Text:
+    return label(None) if name is None else one_line(name, 50)
+
 
 CLASS_COLUMNS: list[Column[ClassFigures]] = [
-    Column("Class", lambda row: row.label),
+    Column("Class", lambda row: row.label, _name),
     number("Support", lambda row: row.support),
     number("Predicted", lambda row: row.predicted),
     number("Precision", lambda row: row.precision, fixed),
     number("Recall", lambda row: row.recall, fixed),
+    number("F1", lambda row: row.f1, fixed),
     number("Trust", lambda row: row.mean_trust, fixed),
     number("S_N1", lambda row: row.hubness, lambda value: fixed(value, 1)),
     number("Chance", lambda row: row.chance_hubness, lambda value: fixed(value, 1)),
@@ -35,63 +34,48 @@ CLASS_COLUMNS: list[Column[ClassFigures]] = [
 ]
 
 
-def report(results: Results, width: int) -> Group:
-    evaluation = results.evaluation
-    parts: list[RenderableType] = [*objections(results), title(results), Text(), headline(evaluation)]
-    if results.policy:
-        parts.append(applied(results, results.policy))
-    parts.append(slices_report(evaluation.slices))
-    if evaluation.before_reduction:
-        parts += [heading("Hub reduction by CSLS"), reduction(evaluation, evaluation.before_reduction)]
-    if evaluation.labelled:
-        parts.append(compared(evaluation.methods))
-    if evaluation.agreement:
-        parts += [heading("Attention against gradient importance"), agreement(evaluation.agreement)]
-    parts += [
-        heading("Classes", "trust and hubness are over the queries predicted as each"),
-        Printed(class_columns(evaluation, width), evaluation.classes),
-        correlations(evaluation),
-    ]
-    if evaluation.labelled:
-        parts += [heading("Risk and coverage"), risk_chart(evaluation, 13, widest=80), acceptance(evaluation)]
-    worst = results.least_confident[:_LEAST_TRUSTED].tolist()
-    return Group(*parts, heading("Least trusted predictions"), Printed(prediction_columns(results), worst))
-
-
-def class_columns(evaluation: Evaluation, width: int) -> list[Column[ClassFigures]]:
+def class_columns(evaluation: Evaluation, shown: Sequence[ClassFigures], width: int) -> list[Column[ClassFigures]]:
     """Those that say something, and fit beside the labels."""
-    silent = () if evaluation.labelled else ("Support", "Precision", "Recall")
+    silent = () if evaluation.labelled else ("Support", "Precision", "Recall", "F1")
     columns = [column for column in CLASS_COLUMNS if column.heading not in silent]
-    longest = min(32, max(len(figures.label) for figures in evaluation.classes))
-    for spare in "Top hub", "Predicted":
+    longest = min(40, max(cell_len(figures.label[:40]) for figures in shown))
+    for spare in ("Top hub",), ("Predicted",) * bool(evaluation.labelled), ("S_N1", "Chance"):
         if longest + sum(max(5, len(column.heading)) + 2 for column in columns[1:]) > width:
-            columns = [column for column in columns if column.heading != spare]
+            columns = [column for column in columns if column.heading not in spare]
     return columns
 
 
-def title(results: Results) -> Text:
-    evaluation, name = results.evaluation, Path(results.split.rows.source).name
-    part = {"queries": "", "train": ", leave-one-out"}.get(evaluation.split, f", {evaluation.split} split")
-    queries, references = counted(evaluation.queries, "query", "queries"), counted(evaluation.references, "reference")
-    setting = f"view {evaluation.view} · metric {evaluation.metric} · k = {evaluation.k}"
-    return Text.assemble(inert(name, "bold"), f"{part}: {queries} against {references}\n", inert(setting, "dim"))
+def confusion_table(evaluation: Evaluation) -> tuple[str, list[Column[Confusion]]]:
+    """Its title and its columns."""
+    rows: Column[Confusion] = number("Rows", lambda row: row.rows)
+    if evaluation.multi_label:
+        kind: Column[Confusion] = Column("Mistake", lambda row: "stray" if row.label is None else "missed", whole=True)
+        return "Commonest mistakes", [Column("Label", lambda row: row.label or row.predicted, _name), kind, rows]
+    pair: list[Column[Confusion]] = [
+        Column("Label", lambda row: row.label, _name),
+        Column("Taken for", lambda row: row.predicted, _name),
+    ]
+    return "Commonest confusions", [*pair, rows]
 
 
-def headline(evaluation: Evaluation) -> RenderableType:
-    def figure(value: str, note: str) -> Text:
-        return Text.assemble((f"{value:>6}", "bold"), (f"  {note}", "dim"))
+def measures(evaluation: Evaluation) -> RenderableType:
+    """Each says what it means before its name."""
 
-    errors = round((1 - (evaluation.accuracy or 0)) * evaluation.labelled)
-    among = f"{counted(errors, 'error')} in {counted(evaluation.labelled, 'labelled query', 'labelled queries')}"
-    hubs = f"chance {evaluation.chance_hubness:.2f}; the top hub is in {percent(evaluation.top_hub_share)} of lists"
+    def figure(value: str, name: str) -> Text:
+        return Text.assemble((f"{value:>6}", "bold"), (f"  {name}", "dim"))
+
+    hubs = f"hubness S_N{evaluation.k}; by chance {evaluation.chance_hubness:.2f}"
+    pairs = [
+        ("Nearer its class than another, 0 to 1", figure(fixed(evaluation.mean_trust), "mean trust")),
+        ("A few training rows crowd the lists", figure(fixed(evaluation.hubness, 2), hubs)),
+        ("Classes with more hubs get more trust", figure(fixed(evaluation.correlations.trust, 2), "r of S_N1")),
+    ]
+    if not evaluation.labelled:
+        return Facts(*pairs)
     return Facts(
-        ("Accuracy", figure(percent(evaluation.accuracy), among if evaluation.labelled else "no query has a label")),
-        (
-            "E-AURC ×1000",
-            figure(thousandths(evaluation.e_aurc), f"AURC {thousandths(evaluation.aurc)}; 0 puts every error last"),
-        ),
-        ("Mean trust", figure(fixed(evaluation.mean_trust), "below 0.5, another class is nearer")),
-        (f"Hubness S_N{evaluation.k}", figure(fixed(evaluation.hubness, 2), hubs)),
+        ("Mean error, accepting surest first", figure(thousandths(evaluation.aurc), "AURC ×1000")),
+        ("The part due to a poor order", figure(thousandths(evaluation.e_aurc), "E-AURC ×1000; 0 is perfect")),
+        *pairs,
     )
 
 
@@ -106,18 +90,18 @@ def reduction(after: Evaluation, before: BeforeReduction) -> RenderableType:
     return Printed(columns, rows)
 
 
-def correlations(evaluation: Evaluation, name: str = "Correlation") -> Text:
+def correlations(evaluation: Evaluation) -> str:
     trust, precision = (fixed(value, 2) for value in (evaluation.correlations.trust, evaluation.correlations.precision))
-    return Text(f"{name} of S_N1 with trust {trust}, with precision {precision}", "dim")
+    return f"r of S_N1 with trust {trust}, with precision {precision}"
 
 
 def risk_chart(evaluation: Evaluation, height: int, widest: int | None = None) -> Chart:
     curve = evaluation.charts.risk_coverage
     series = [
         Series("best possible", [(point.coverage, point.best_risk) for point in curve], "dim", "·"),
-        Series("by trust", [(point.coverage, point.risk) for point in curve]),
+        Series("by confidence", [(point.coverage, point.risk) for point in curve]),
     ]
-    x = Axis("share accepted, most trusted first", lambda value: percent(value, 0), 0, 1)
+    x = Axis("share accepted, surest first", lambda value: percent(value, 0), 0, 1)
     return Chart(series, x, Axis("error", percent, 0), height, widest)
 
 
@@ -162,13 +146,6 @@ def hubness_chart(evaluation: Evaluation, marked: ClassFigures | None, height: i
         Axis("mean trust", lambda value: fixed(value, 2)),
         height,
     )
-
-
-def acceptance(evaluation: Evaluation) -> Text:
-    curve = evaluation.charts.risk_coverage
-    points = dict.fromkeys(next(point for point in curve if point.coverage >= share) for share in (0.5, 0.8, 0.9))
-    parts = (f"{percent(point.risk)} in the top {percent(point.coverage, 0)}" for point in points)
-    return Text(f"Error: {', '.join(parts)}")
 
 
 def agreement(measured: Agreement) -> RenderableType:

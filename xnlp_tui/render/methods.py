@@ -3,43 +3,62 @@
 from rich.console import Group
 from rich.text import Text
 
+from xnlp_tui.core.errors import counted
 from xnlp_tui.evaluation.figures import MethodFigures
+from xnlp_tui.evaluation.results import Results
 from xnlp_tui.render.numbers import DASH, percent, thousandths
 from xnlp_tui.render.sheet import Column, Printed, heading, number
 from xnlp_tui.render.text import inert
+
+_FEW_DEV_ROWS = 100
 
 
 def _interval(ends: tuple[float, float] | None) -> str:
     return " to ".join(map(thousandths, ends)) if ends else DASH
 
 
-METHOD_COLUMNS: list[Column[MethodFigures]] = [
-    Column("", lambda row: row.chosen, lambda chosen: Text("*" * chosen, "bold green"), whole=True),
-    Column("Method", lambda row: row.name),
-    number("Accuracy", lambda row: row.accuracy, percent),
-    number("AURC", lambda row: row.aurc, thousandths),
-    number("95% interval", lambda row: row.aurc_interval, _interval),
-    number("E-AURC", lambda row: row.e_aurc, thousandths),
-]
+def method_columns(results: Results) -> list[Column[MethodFigures]]:
+    shown = results.evaluation.method
+    return [
+        Column("", lambda row: row.chosen, lambda chosen: Text("*" * chosen, "bold green"), whole=True),
+        Column("Method", lambda row: row.name, lambda name: inert(name, "bold" if name == shown else "")),
+        number("Accuracy", lambda row: row.accuracy, percent),
+        number("AURC", lambda row: row.aurc, thousandths),
+        number("95% interval", lambda row: row.aurc_interval, _interval),
+        number("E-AURC", lambda row: row.e_aurc, thousandths),
+    ]
 
 
-def compared(methods: list[MethodFigures]) -> Group:
-    is_fitted = any(method.name == "fusion" for method in methods)
-    chosen = Text(
-        "* chosen on the dev rows" if is_fitted else "* the default: there are no dev rows to choose on", "dim"
-    )
-    return Group(
-        heading("Methods", "areas ×1000; lower is better"), Printed(METHOD_COLUMNS, methods), chosen, *_upsets(methods)
+def compared(results: Results) -> Group:
+    methods = results.evaluation.methods
+    title = heading("Methods", "--method picks one; areas ×1000, and lower is better")
+    return Group(title, Printed(method_columns(results), methods), method_notes(results))
+
+
+def method_notes(results: Results) -> Text:
+    return Text("\n").join([Text(_choice(results), "dim"), *_upsets(results.evaluation.methods)[:1]])
+
+
+def _choice(results: Results) -> str:
+    run, methods = results.run, results.evaluation.methods
+    if not any(method.name == "fusion" for method in methods) or "dev" not in run.splits:
+        return "* the default: there are no dev rows to choose on"
+    if (rows := int(run.split("dev").rows.labels.present.sum())) < _FEW_DEV_ROWS:
+        return f"* chosen on only {counted(rows, 'dev row')}, too few to tell close methods apart"
+    return (
+        "* chosen and fitted on these rows, which flatters it"
+        if results.split.name == "dev"
+        else "* chosen on the dev rows"
     )
 
 
 def _upsets(methods: list[MethodFigures]) -> list[Text]:
     """The views whose own probability ranks errors better than any Trust Score of theirs."""
     areas, lines = {method.name: method.aurc for method in methods if method.aurc is not None}, []
-    for name, softmax in areas.items():
+    for name, own in areas.items():
         view, _, kind = name.rpartition("/")
         trust = min(areas.get(f"{view}/{each}-trust", 1.0) for each in ("vote", "classifier"))
-        if kind == "probability" and softmax < trust:
-            figures = f"AURC {thousandths(softmax)} against {thousandths(trust)}"
-            lines.append(inert(f"Plain softmax beats Trust Score in {view}: {figures}."))
+        if kind == "probability" and own < trust:
+            figures = f"AURC {thousandths(own)} against {thousandths(trust)}"
+            lines.append(inert(f"Plain probability beats Trust Score in {view}: {figures}."))
     return lines

@@ -15,6 +15,7 @@ from xnlp_tui.core.events import Notice
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.help import Help, described_keys
 from xnlp_tui.tui.screens.home import HomeScreen
+from xnlp_tui.tui.screens.page import Page
 from xnlp_tui.tui.widgets.title_bar import TitleBar
 
 
@@ -22,7 +23,10 @@ class XnlpApp(App[None]):
     TITLE = "xnlp"
     CSS_PATH = "app.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide"), (180, "-widest")]
-    BINDINGS = [Binding("question_mark", "help", "Help", tooltip="List the keys"), Binding("q", "quit", "Quit")]
+    BINDINGS = [
+        Binding("question_mark", "help", "Help", tooltip="Explain this screen's terms, and list the keys"),
+        Binding("q", "quit", "Quit"),
+    ]
 
     def __init__(self, place: Path) -> None:
         super().__init__()
@@ -45,6 +49,8 @@ class XnlpApp(App[None]):
             yield SystemCommand(
                 binding.tooltip or binding.description, keys, partial(self.run_action, binding.action, node)
             )
+        for name, action in screen.commands() if isinstance(screen, Page) else ():
+            yield SystemCommand(name, "", partial(self.run_action, action, screen))
         yield SystemCommand("Change the theme", "", self.action_change_theme)
 
     def copy_to_clipboard(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Lists the keys."""
+"""Explains the terms that are on the screen, and lists the keys."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +12,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from xnlp_tui.render.sheet import Facts
+from xnlp_tui.render.terms import terms_in
 from xnlp_tui.tui.dialogs.prompt import Dialog
 from xnlp_tui.tui.widgets.reader import Reader
 
@@ -22,6 +23,7 @@ class Help(Dialog):
     def __init__(self, screen: Screen[Any]) -> None:
         super().__init__()
         self._keys = [(keys, binding.tooltip or binding.description) for _, binding, keys in described_keys(screen)]
+        self._terms = terms_in(_shown_text(screen))
 
     def compose(self) -> ComposeResult:
         usual = Facts(
@@ -31,8 +33,18 @@ class Help(Dialog):
             ("^p", "Search all commands"),
         )
         with Reader(classes="dialog") as box:
-            box.border_title, box.border_subtitle = "Keys", "Esc closes"
-            yield Static(Group(usual, Text(), Facts(*((f"{keys:7}", text) for keys, text in self._keys))))
+            box.border_title, box.border_subtitle = "Help", "↓ for more · Esc closes"
+            if self._terms:
+                yield Static(Group(Text("On this screen", "bold"), Facts(*self._terms), Text()))
+            yield Static(
+                Group(Text("Keys", "bold"), usual, Text(), Facts(*((f"{keys:7}", text) for keys, text in self._keys)))
+            )
+
+
+def _shown_text(screen: Screen[Any]) -> str:
+    """Without the tabs and the footer, which name what is elsewhere."""
+    shown = (widget for widget in screen.query("TitleBar, #panes *") if widget.region.area)
+    return "\n".join(line.text for widget in shown for line in widget.render_lines(widget.region.reset_offset))
 
 
 def described_keys(screen: Screen[Any]) -> Iterator[tuple[DOMNode, Binding, str]]:

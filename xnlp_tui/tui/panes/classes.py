@@ -20,14 +20,15 @@ class ClassesPane(Pane):
 
     def compose(self) -> ComposeResult:
         with Container(classes="split compact"):
-            yield Table("classes", "Enter opens the rows predicted as a class · o sorts")
+            yield Table("classes", "Worst first · Enter opens the rows predicted as a class · o sorts")
             yield Plot(classes="titled")
 
     def fill(self) -> None:
         evaluation, width = self.context.results.evaluation, self.app.size.width
         room = width if self.screen.has_class("-narrow") else width * 2 // 3
-        self.query_one(Table).show(render.class_columns(evaluation, room - 2), evaluation.classes, keep_place=True)
-        self.query_one(Plot).border_title = render.correlations(evaluation, "r").plain
+        classes = evaluation.worst_classes()
+        self.query_one(Table).show(render.class_columns(evaluation, classes, room - 2), classes, keep_place=True)
+        self.query_one(Plot).border_title = render.correlations(evaluation)
         self.is_filled = True
 
     def action_labelled(self) -> None:

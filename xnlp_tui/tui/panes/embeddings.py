@@ -30,7 +30,7 @@ _SECTIONS = {"stored": "Reader", "vectors": "#rows", "map": "#centres"}  # each 
 
 
 class EmbeddingsPane(Pane):
-    TITLE, SHORT_TITLE = "Embeddings", "Embed"
+    TITLE = "Embeddings"
     BINDINGS = [
         Binding("right,l", "section(1)", "Section", key_display="← →", priority=True),
         Binding("left,h", "section(-1)", "Previous section", show=False, priority=True),

@@ -1,4 +1,4 @@
-"""What every tab of a run has."""
+"""What every page of a run has."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,9 +40,13 @@ class ShowComparison(Message):
     other: Path  # a run
 
 
+@dataclass
+class UseMethod(Message):
+    name: str
+
+
 class Pane(Vertical):
     TITLE: ClassVar[str]
-    SHORT_TITLE: ClassVar[str] = ""
 
     def __init__(self, context: Context) -> None:
         super().__init__()

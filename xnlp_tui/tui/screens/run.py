@@ -1,5 +1,6 @@
-"""An open run: its tabs, and the split, view, metric and k that they share."""
+"""An open run: its tabs and their pages, and the split, view, metric and k that they share."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,9 @@ from xnlp_tui.tui.panes.classes import ClassesPane
 from xnlp_tui.tui.panes.compare import ComparePane
 from xnlp_tui.tui.panes.embeddings import EmbeddingsPane
 from xnlp_tui.tui.panes.hubs import HubsPane
+from xnlp_tui.tui.panes.measures import MeasuresPane
 from xnlp_tui.tui.panes.overview import OverviewPane
-from xnlp_tui.tui.panes.pane import Context, Pane, ShowComparison, ShowPredictions, StartJob
+from xnlp_tui.tui.panes.pane import Context, Pane, ShowComparison, ShowPredictions, StartJob, UseMethod
 from xnlp_tui.tui.panes.predictions import PredictionsPane
 from xnlp_tui.tui.panes.review import ReviewPane
 from xnlp_tui.tui.panes.threshold import ThresholdPane
@@ -39,17 +41,14 @@ from xnlp_tui.tui.screens.page import Page
 from xnlp_tui.tui.widgets.tab_bar import TabBar
 from xnlp_tui.tui.widgets.title_bar import TitleBar
 
-TABS: list[type[Pane]] = [
-    OverviewPane,
-    ClassesPane,
-    PredictionsPane,
-    HubsPane,
-    EmbeddingsPane,
-    TryPane,
-    ComparePane,
-    ThresholdPane,
-    ReviewPane,
-]
+TABS: dict[str, list[type[Pane]]] = {
+    "Results": [OverviewPane, ClassesPane, MeasuresPane, HubsPane, EmbeddingsPane],
+    "Explain": [PredictionsPane, TryPane],
+    "Deploy": [ThresholdPane],
+    "Improve": [ReviewPane],
+    "Compare": [ComparePane],
+}
+PAGES = [page for pages in TABS.values() for page in pages]
 
 _MOST_UNASKED = 25_000  # references that are scored leave-one-out without a request
 _MOST_VERIFIED = 2 << 30  # bytes
@@ -62,11 +61,13 @@ class RunScreen(Page):
         Binding("v", "view", "View", tooltip="Change the view"),
         Binding("m", "metric", "Metric", tooltip="Change the metric"),
         Binding("n", "neighbours", "k", tooltip="Change k, the number of neighbours"),
-        Binding("right_square_bracket", "step(1)", "Next tab", show=False),
-        Binding("left_square_bracket", "step(-1)", "Previous tab", show=False),
+        Binding("right_square_bracket", "step(1)", "Next page", show=False),
+        Binding("left_square_bracket", "step(-1)", "Previous page", show=False),
         *(
-            Binding(str(place + 1), f"show_tab({place})", f"Go to {tab.TITLE}", show=False)
-            for place, tab in enumerate(TABS)
+            Binding(
+                str(place + 1), f"show_tab({place})", f"{tab}: {', '.join(page.TITLE for page in pages)}", show=False
+            )
+            for place, (tab, pages) in enumerate(TABS.items())
         ),
     ]
 
@@ -81,7 +82,7 @@ class RunScreen(Page):
 
     def compose(self) -> ComposeResult:
         yield TitleBar(self._session.run.path.name)
-        yield TabBar([tab.TITLE for tab in TABS], [tab.SHORT_TITLE or tab.TITLE for tab in TABS])
+        yield TabBar({tab: [page.TITLE for page in pages] for tab, pages in TABS.items()})
         yield Container(Static(id="waiting"), id="panes")
         yield Footer(compact=True, show_command_palette=False)
 
@@ -93,34 +94,43 @@ class RunScreen(Page):
         if not self._split.is_training or len(run.references.rows) <= _MOST_UNASKED:
             self._score(self._split, self._settings)
 
-    async def action_show_tab(self, place: int) -> None:
+    def commands(self) -> Iterator[tuple[str, str]]:
+        return ((f"Go to {page.TITLE}", f"show_page({place})") for place, page in enumerate(PAGES))
+
+    async def action_show_tab(self, tab: int) -> None:
+        await self.action_show_page(self.query_one(TabBar).page_for(tab))
+
+    async def action_show_page(self, place: int) -> None:
         self._came_from.clear()
-        await self._show_tab(place)
+        await self._show_page(place)
 
     async def action_step(self, step: int) -> None:
-        await self.action_show_tab((self.query_one(TabBar).active + step) % len(TABS))
+        await self.action_show_page((self.query_one(TabBar).active + step) % len(PAGES))
 
     async def on_show_predictions(self, message: ShowPredictions) -> None:
         self._came_from.append(self.query_one(TabBar).active)
-        if isinstance(pane := await self._show_tab(TABS.index(PredictionsPane)), PredictionsPane):
+        if isinstance(pane := await self._show_page(PAGES.index(PredictionsPane)), PredictionsPane):
             pane.select(message.selection)
 
     async def on_show_comparison(self, message: ShowComparison) -> None:
         self._came_from.append(self.query_one(TabBar).active)
-        if isinstance(pane := await self._show_tab(TABS.index(ComparePane)), ComparePane):
+        if isinstance(pane := await self._show_page(PAGES.index(ComparePane)), ComparePane):
             pane.compare_with(message.other, pane.context.settings.view)
+
+    def on_use_method(self, message: UseMethod) -> None:
+        self._score(self._split, replace(self._settings, view=None, method=message.name))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """The audit does not depend on these settings, and its own keys need the room."""
         is_setting = action in ("split", "method", "view", "metric", "neighbours")
-        return not (is_setting and self.context and TABS[self.query_one(TabBar).active] is ReviewPane)
+        return not (is_setting and self.context and PAGES[self.query_one(TabBar).active] is ReviewPane)
 
     def go_back(self) -> None:
         pane = self._panes.get(self.query_one(TabBar).active)
         if pane and pane.step_out():
             return
         if self._came_from:
-            self.call_later(self._show_tab, self._came_from.pop())
+            self.call_later(self._show_page, self._came_from.pop())
         elif not (pane and pane.clear()):
             super().go_back()
 
@@ -171,7 +181,7 @@ class RunScreen(Page):
             figures = results.evaluation
             note = Text.assemble(f"{split.name} · ", label(figures.method), f" · {figures.metric} · k = {figures.k}")
             self.query_one(TitleBar).set_note(note)
-            self.call_later(self._show_tab, self.query_one(TabBar).active)
+            self.call_later(self._show_page, self.query_one(TabBar).active)
 
         def score() -> Results:
             say((results := self._session.results(split, settings)).notes)
@@ -179,7 +189,7 @@ class RunScreen(Page):
 
         work.start(self, "Scoring", score, scored)
 
-    async def _show_tab(self, place: int) -> Pane | None:
+    async def _show_page(self, place: int) -> Pane | None:
         if not work.is_open(self):
             return None
         self.query_one(TabBar).active = place
@@ -187,7 +197,7 @@ class RunScreen(Page):
             return None
         with self.app.batch_update():
             if place not in self._panes:
-                self._panes[place] = TABS[place](self.context)
+                self._panes[place] = PAGES[place](self.context)
                 await self.query_one("#panes").mount(self._panes[place])
                 if not work.is_open(self):  # the run turned out to be damaged meanwhile
                     return None

@@ -1,6 +1,6 @@
-"""Numbered tabs on one line, which close up to fit 80 columns."""
+"""A few numbered tabs on one line, and the pages of the open one on the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.style import Style
 from rich.text import Text
@@ -9,20 +9,41 @@ from textual.widget import Widget
 
 
 class TabBar(Widget):
-    active = reactive(0)
+    active = reactive(0)  # a page, counted through all the tabs
 
-    def __init__(self, names: Sequence[str], short_names: Sequence[str]) -> None:
+    def __init__(self, tabs: Mapping[str, Sequence[str]]) -> None:
+        """The titles of each tab's pages."""
         super().__init__()
-        self._names, self._short_names = names, short_names
+        self._names = list(tabs)
+        self._pages = [(tab, title) for tab, titles in enumerate(tabs.values()) for title in titles]
+
+    def page_for(self, tab: int) -> int:
+        """The tab's first page, or its next one if it is open."""
+        own = self._pages_of(tab)
+        return own[(own.index(self.active) + 1) % len(own)] if self.active in own else own[0]
 
     def render(self) -> Text:
-        roomy = sum(len(name) + 5 for name in self._names) <= self.size.width
-        tabs = []
-        for place, name in enumerate(self._names if roomy else self._short_names):
-            active = place == self.active
-            tab = Text.assemble(
-                (f" {place + 1} " if roomy else str(place + 1), "" if active else "dim"), name, " " * roomy
-            )
-            tab.stylize(Style(bold=active, reverse=active, meta={"@click": f"screen.show_tab({place})"}))
-            tabs.append(tab)
-        return Text(" ", no_wrap=True).join(tabs)
+        opened, _ = self._pages[self.active]
+        tabs = (
+            _link(f" {tab + 1} {name} ", self._pages_of(tab)[0], Style(bold=tab == opened, reverse=tab == opened))
+            for tab, name in enumerate(self._names)
+        )
+        own = self._pages_of(opened)
+        pages = Text("  ").join(
+            _link(f"▸{title}", page, Style(bold=True))
+            if page == self.active
+            else _link(f" {title}", page, Style(dim=True))
+            for page, (_, title) in enumerate(self._pages)
+            if page in own
+        )
+        hint = f"    {opened + 1} again for the next"
+        if len(own) > 1 and pages.cell_len + len(hint) <= self.size.width:
+            pages.append(hint, "dim italic")
+        return Text("\n", no_wrap=True).join([Text().join(tabs), pages])
+
+    def _pages_of(self, tab: int) -> list[int]:
+        return [page for page, (owner, _) in enumerate(self._pages) if owner == tab]
+
+
+def _link(text: str, page: int, style: Style) -> Text:
+    return Text.assemble((text, style + Style(meta={"@click": f"screen.show_page({page})"})))

@@ -1,0 +1,137 @@
+"""The plain sentences that open a report, and the commands to run next. They use no term of either paper."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xnlp_tui.core.errors import counted
+from xnlp_tui.evaluation.figures import Confusion, CurvePoint, Evaluation
+from xnlp_tui.evaluation.results import Results
+from xnlp_tui.evaluation.significance import wilson
+from xnlp_tui.render.numbers import percent, share
+from xnlp_tui.render.text import one_line
+from xnlp_tui.runs.manifest import IMPORTED
+
+_LOW_ERRORS = (0.01, 0.02, 0.05, 0.1, 0.2)
+_FEWEST_ACCEPTED = 20
+_ERRORS_TO_CERTIFY = 5  # expected among the accepted rows; with fewer, a certificate is seldom given
+
+
+class Typed(NamedTuple):
+    """The words of the user's command, which a suggested one repeats."""
+
+    run: str
+    queries: Sequence[str] = ()  # none, or one file
+    reading: Sequence[str] = ()  # flags
+    search: Sequence[str] = ()  # flags
+    policy: Sequence[str] = ()
+
+
+class Step(NamedTuple):
+    purpose: str
+    command: list[str]  # after `xnlp`
+
+
+def whose(results: Results) -> str:
+    """Whose predictions these are."""
+    view, confidence = results.predictions.source
+    if view is None:
+        return "the fusion's predictions"
+    if results.predictions.source.is_yours:
+        return "your own predictions"
+    name = "the vectors" if view == IMPORTED else _short(view.rpartition("/")[2])
+    return f"the neighbours' vote in {name}" if confidence.is_of_vote else f"the predictions of {name}"
+
+
+def sentences(results: Results) -> list[str]:
+    """How good it is, how much could be accepted, and where it is weakest."""
+    evaluation = results.evaluation
+    if not evaluation.labelled:
+        return ["No row has a label, so how many are right is not known.", *_least_sure(evaluation)]
+    return [_quality(evaluation), _acceptance(evaluation), *_weakness(evaluation)]
+
+
+def next_steps(results: Results, typed: Typed) -> list[Step]:
+    evaluation, rows = results.evaluation, [typed.run, *typed.queries]
+    row = results.split.rows.numbers[results.least_confident[0]]
+    split = ["--split", evaluation.split] * (results.split.name not in ("queries", results.run.split().name))
+    is_chosen = any(each.chosen and each.name == evaluation.method for each in evaluation.methods)
+    is_default = is_chosen and (results.predictions.source.is_yours or not results.split.has_predictions)
+    method = [*["--method", evaluation.method] * (not is_default), *typed.search]
+    why = Step("Why it is unsure of a row", ["explain", *rows, "--row", str(row), *split, *method])
+    level, point = _low_error(evaluation) or (0.0, CurvePoint(0, 0, 0))
+    if typed.policy and typed.queries:
+        first = Step("Next, watch it over time", ["monitor", *rows, *typed.policy])
+    elif not evaluation.labelled and typed.queries:
+        first = Step("Next, choose rows to label", ["pick", *rows, "-n", str(min(100, evaluation.queries))])
+    elif evaluation.split in ("test", "queries") and level * point.coverage * evaluation.labelled >= _ERRORS_TO_CERTIFY:
+        method = ["--method", "best", *method] if is_default and results.split.has_predictions else method
+        first = Step("Next, certify what to accept", ["calibrate", *rows, "--max-error", share(level), *method])
+    else:
+        first = Step("Next, look for wrong labels", ["audit", typed.run])
+    return [Step(purpose, [*command, *typed.reading]) for purpose, command in (first, why)]
+
+
+def _quality(evaluation: Evaluation) -> str:
+    errors, labelled = evaluation.errors, evaluation.labelled
+    low, high = map(percent, wilson(labelled - errors, labelled))
+    right = percent(evaluation.accuracy)
+    if evaluation.multi_label:
+        micro, macro = percent(evaluation.micro_f1), percent(evaluation.macro_f1)
+        return f"F1 is {micro} over all labels and {macro} for the average one; {right} of rows are wholly right."
+    return f"{right} are right (likely {low} to {high}): {counted(errors, 'error')} in {counted(labelled, 'row')}."
+
+
+def _low_error(evaluation: Evaluation) -> tuple[float, CurvePoint] | None:
+    """The lowest round error at which half of the rows could be accepted, or else the highest at which any could."""
+    curve = [
+        each for each in evaluation.charts.risk_coverage if each.coverage * evaluation.labelled >= _FEWEST_ACCEPTED
+    ]
+    within = ((level, max((each for each in curve if each.risk <= level), default=None)) for level in _LOW_ERRORS)
+    found = [(level, point) for level, point in within if point]
+    return next((each for each in found if each[1].coverage >= 0.5), found[-1] if found else None)
+
+
+def _acceptance(evaluation: Evaluation) -> str:
+    if evaluation.labelled < _FEWEST_ACCEPTED:
+        return "That is too few labelled rows to say how many could be accepted unchecked."
+    if not (found := _low_error(evaluation)):
+        return f"Even among the rows that it is surest of, over {share(_LOW_ERRORS[-1])} are wrong."
+    level, point = found
+    if point.coverage == 1:
+        return f"All of them could be accepted with at most {share(level)} wrong, on these rows."
+    return (
+        f"The surest {percent(point.coverage, 0)} could be accepted with at most {share(level)} wrong, on these rows."
+    )
+
+
+def _weakness(evaluation: Evaluation) -> list[str]:
+    if not evaluation.confusions:
+        return []
+    worst = next((each for each in evaluation.worst_classes() if each.support), None)
+    weakest = [f"It is weakest on {_short(worst.label)} (F1 {percent(worst.f1, 0)})."] if worst else []
+    return [*weakest, _commonest(evaluation.confusions[0], evaluation.multi_label)]
+
+
+def _commonest(confusion: Confusion, is_multi_label: bool) -> str:
+    true, said, rows = _short(confusion.label), _short(confusion.predicted), counted(confusion.rows, "row")
+    if confusion.label is None:
+        return f"Most often it adds {said} where it does not belong ({rows})."
+    if confusion.predicted is None:
+        return f"Most often it {'misses' if is_multi_label else 'gives no answer for'} {true} ({rows})."
+    return f"Most often it takes {true} for {said} ({rows})."
+
+
+def _least_sure(evaluation: Evaluation) -> list[str]:
+    predicted = [each for each in evaluation.worst_classes() if each.predicted]
+    if not predicted:
+        return []
+    commonest = max(predicted, key=lambda each: each.predicted)
+    part = percent(commonest.predicted / evaluation.queries, 0)
+    return [
+        f"The commonest prediction is {_short(commonest.label)} ({part}).",
+        f"The training rows give least support to its predictions of {_short(predicted[0].label)}.",
+    ]
+
+
+def _short(name: str | None) -> str:
+    return one_line(name, 45).plain
