@@ -67,8 +67,11 @@ def measures(evaluation: Evaluation) -> RenderableType:
     hubs = f"hubness S_N{evaluation.k}; by chance {evaluation.chance_hubness:.2f}"
     pairs = [
         ("Nearer its class than another, 0 to 1", figure(fixed(evaluation.mean_trust), "mean trust")),
-        ("A few training rows crowd the lists", figure(fixed(evaluation.hubness, 2), hubs)),
-        ("Classes with more hubs get more trust", figure(fixed(evaluation.correlations.trust, 2), "r of S_N1")),
+        ("How unevenly neighbours are used", figure(fixed(evaluation.hubness, 2), hubs)),
+        (
+            "How far that goes with a class's trust",
+            figure(fixed(evaluation.correlations.trust, 2), "Pearson's r, of S_N1"),
+        ),
     ]
     if not evaluation.labelled:
         return Facts(*pairs)

@@ -48,8 +48,8 @@ def report(results: Results, typed: Typed, width: int) -> Group:
 
 def title(results: Results) -> Text:
     evaluation, name = results.evaluation, Path(results.split.rows.source).name
-    part = {"queries": "", "train": ", leave-one-out"}.get(evaluation.split, f", {evaluation.split} split")
-    return inert(name, "bold") + inert(f"{part}: {whose(results)} on {counted(evaluation.queries, 'row')}")
+    part = {"queries": "", "train": ", leave-one-out"}.get(evaluation.split, f", {evaluation.split}")
+    return inert(name, "bold") + inert(f"{part}: {counted(evaluation.queries, 'row')}, by {whose(results)}")
 
 
 def summary(results: Results) -> Text:

@@ -32,14 +32,16 @@ class Step(NamedTuple):
 
 
 def whose(results: Results) -> str:
-    """Whose predictions these are."""
-    view, confidence = results.predictions.source
-    if view is None:
-        return "the fusion's predictions"
+    """Who made these predictions."""
+    (view, confidence), views = results.predictions.source, results.run.views
     if results.predictions.source.is_yours:
-        return "your own predictions"
-    name = "the vectors" if view == IMPORTED else _short(view.rpartition("/")[2])
-    return f"the neighbours' vote in {name}" if confidence.is_of_vote else f"the predictions of {name}"
+        return "your own classifier"
+    if view is None and len(views) > 1:
+        return f"the fusion of {len(views)} models"
+    name = "the vectors" if views[0] == IMPORTED else _short((view or views[0]).rpartition("/")[2])
+    if view is None:
+        return f"the fusion of {name} and neighbours"
+    return f"the neighbours' vote in {name}" if confidence.is_of_vote else name
 
 
 def sentences(results: Results) -> list[str]:
