@@ -9,17 +9,18 @@ MAPIE gets each of its procedures on its own grid and on ours, and sets no rows 
 
 import warnings
 from collections import defaultdict
-from contextlib import suppress
 
 import numpy as np
 from mapie.risk_control import BinaryClassificationController, FWERFixedSequenceTesting
 
 from measure import command_line
 from xnlp_kernels.arrays import Bool, Float64
-from xnlp_tui import XnlpError, open_run
-from xnlp_tui.calibration.binomial import certify, grid_of, novelty_cut
+from xnlp_tui import open_run
+from xnlp_tui.calibration.binomial import loosest
+from xnlp_tui.calibration.certification import tally_of
+from xnlp_tui.calibration.rows import calibration_rows
 from xnlp_tui.evaluation.session import Session
-from xnlp_tui.prediction.settings import Search
+from xnlp_tui.prediction.settings import Settings
 
 MAX_ERROR, DELTA = 0.02, 0.1
 PROCEDURES = {
@@ -51,17 +52,14 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=1000)
     arguments = parser.parse_args()
     session = Session(open_run(arguments.run))
-    dev, test = (session.results(session.run.split(name), Search()) for name in ("dev", "test"))
-    confidence, wrong = test.chosen.confidence, test.chosen.predicted != test.truth.codes
-    grid, in_scope = grid_of(dev.chosen.confidence), test.novelty <= novelty_cut(dev.novelty)
+    test = calibration_rows(session, session.run.split("test"), Settings())
+    confidence, wrong, grid = test.confidence, test.wrong, test.grid
     grids = {"its grid": np.linspace(0, 0.99, 100), "our grid": grid[::-1]}
     outcomes, random = defaultdict(list), np.random.default_rng(0)
     for _ in range(arguments.draws):
         half, other = np.array_split(random.permutation(len(wrong)), 2)
-        accepts = {"xnlp": np.zeros_like(wrong)}
-        with suppress(XnlpError):
-            threshold = certify(confidence[half], wrong[half], in_scope[half], grid, MAX_ERROR, DELTA)
-            accepts["xnlp"] = in_scope & (confidence >= threshold)
+        threshold = loosest(tally_of(test, np.isin(np.arange(len(wrong)), half)), grid, MAX_ERROR, DELTA)
+        accepts = {"xnlp": test.in_scope & (confidence >= (np.inf if threshold is None else threshold))}
         for name, procedure in PROCEDURES.items():
             for which, thresholds in grids.items():
                 threshold = by_mapie(confidence[half], wrong[half], thresholds, procedure)

@@ -39,7 +39,7 @@ def each_group(by: str) -> str:
 
 
 def certificate(policy: Policy) -> Stack:
-    whose = "your own predictions" if Method.named(policy.method).is_yours else "xnlp's own predictions"
+    whose = "your own predictions" if Method.named(policy.method).is_yours else "the run's own predictions"
     rule = [("Method", inert(f"{policy.method}: {whose}"))]
     if policy.max_error is not None:
         least = "its group's threshold" if policy.threshold is None else f"{policy.threshold:.6g}"
@@ -47,7 +47,7 @@ def certificate(policy: Policy) -> Stack:
             ("Accepts", Text(f"a confidence of at least {least}, unless novelty is above {policy.novelty_cut:.4g}"))
         )
     if policy.coverage is not None:
-        least = "its group's least" if policy.least_probability is None else f"{policy.least_probability:.4g}"
+        least = "its group's cut" if policy.least_probability is None else f"{policy.least_probability:.4g}"
         always = "the predicted labels" if policy.is_multi_label else "the likeliest class"
         rule.append(("A set holds", Text(f"{always}, and any with a probability of at least {least}")))
     rule.append(("Certified on", inert(f"{counted(policy.calibration.rows, 'row')} of {policy.source}")))
