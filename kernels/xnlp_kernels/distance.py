@@ -57,7 +57,7 @@ def distance(metric: int, a: Float32, b: Float32, a_squared: float, b_squared: f
     if a_squared == 0 or b_squared == 0:
         return 1.0
     # sqrt(x * x) is exactly x, so identical vectors are at exactly 0.
-    return greater(0.0, 1.0 - _inner_product(a, b, len(a)) / math.sqrt(a_squared * b_squared))
+    return float(greater(0.0, 1.0 - _inner_product(a, b, len(a)) / math.sqrt(a_squared * b_squared)))
 
 
 @kernel

@@ -52,8 +52,9 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         return (*super()._index_key(signature, codegen), self._source_hash)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that a compiler needs, SciPy included, which takes half a second."""
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             with suppress(OSError):
                 self.flush()

@@ -79,7 +79,7 @@ fetch_line = native(types.int64, _emit_fetch_line)
 
 
 @inline
-def fetch(array: NDArray[np.floating]) -> None:
+def fetch(array: NDArray[np.number]) -> None:
     """Start to load an array that will soon be read. The CPU follows a long one by itself."""
     for start in range(0, lesser(len(array), 512), CACHE_LINE // 4):
         fetch_line(array, start)

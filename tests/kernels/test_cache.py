@@ -70,3 +70,9 @@ def test_compiling_is_announced_even_from_a_pool_and_each_folder_has_its_own_cac
     assert run() == ["2"]
     (kernels / "extra/constants.py").write_text("ONE = 10\n")
     assert run() == ["compiling", "11"]
+
+
+def test_a_cached_kernel_loads_nothing_that_only_compiling_needs():
+    script = SCRIPT + "import sys; print('scipy.linalg' in sys.modules)"
+    outputs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert outputs[1].split() == ["2.0", "False"]

@@ -5,7 +5,9 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache, partial
+from pathlib import Path
 from typing import TypeVar
 
 from xnlp_kernels import compiling
@@ -16,6 +18,7 @@ Result = TypeVar("Result")
 
 COMPILING = "Compiling kernels, once for this machine"
 _SECONDS_BETWEEN_LOOKS = 0.1
+_CGROUP, _QUOTAS = Path("/sys/fs/cgroup"), (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 _announced = partial(progress, COMPILING, announce=True)
 compiling.WATCHERS.append(_announced)
@@ -26,9 +29,12 @@ def thread_count() -> int:
     """NUMBA_NUM_THREADS, or else the cores that this process may use, within its container's quota."""
     if (given := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal() and int(given):
         return int(given)
-    import joblib
-
-    return int(joblib.cpu_count())
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in _QUOTAS:  # joblib would read them too, but is slow to import
+        with suppress(OSError, ValueError):  # no such file, or a quota of "max"
+            quota, period = map(int, " ".join((_CGROUP / name).read_text() for name in files).split())
+            return min(cores, math.ceil(quota / period)) if quota > 0 else cores
+    return cores
 
 
 def run_all(

@@ -4,6 +4,7 @@ A term's line of a panel is one cache line, so a row is read once for 16 classes
 `columns` and `values`, with each row's columns ascending. Every sum runs in that order, whatever the CPU.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float32, Int64
 from xnlp_kernels.jit import inline, kernel
-from xnlp_kernels.simd import F32, I64, fetch, native, splat, vector_at
+from xnlp_kernels.simd import F32, I64, fetch, greater, lesser, native, splat, vector_at
 from xnlp_kernels.text.ngrams import Int32
 
 LANES = 16
+_WIDE = 4 * LANES  # sums that do not wait for each other, and still fit the registers
 _LINE = ir.VectorType(F32, LANES)
 
 
@@ -26,15 +28,18 @@ def _entry(builder: Any, columns: Any, values: Any, at: Any) -> tuple[Any, Any]:
     return builder.sext(column, I64), splat(builder, value, LANES)
 
 
-def _emit_gather(builder: Any, columns: Any, values: Any, start: Any, stop: Any, *dense: Any) -> Any:
-    """out[place:][:LANES] = the sum of value * weights[column, first:][:LANES]."""
+def _emit_gather(lines: int, builder: Any, columns: Any, values: Any, start: Any, stop: Any, *dense: Any) -> Any:
+    """out[place:] = the sum of value * weights[column, first:], for so many lines."""
     weights, width, first, out, place = dense
-    total = cgutils.alloca_once_value(builder, ir.Constant(_LINE, None))
+    totals = [cgutils.alloca_once_value(builder, ir.Constant(_LINE, None)) for _ in range(lines)]
     with cgutils.for_range(builder, stop, start) as loop:
         column, value = _entry(builder, columns, values, loop.index)
-        line = builder.load(vector_at(builder, weights, builder.add(builder.mul(column, width), first), _LINE), align=4)
-        builder.store(builder.fadd(builder.load(total), builder.fmul(value, line)), total)
-    builder.store(builder.load(total), vector_at(builder, out, place, _LINE), align=4)
+        source = vector_at(builder, weights, builder.add(builder.mul(column, width), first), _LINE)
+        for line, total in enumerate(totals):
+            product = builder.fmul(value, builder.load(builder.gep(source, [I64(line)]), align=4))
+            builder.store(builder.fadd(builder.load(total), product), total)
+    for line, total in enumerate(totals):
+        builder.store(builder.load(total), builder.gep(vector_at(builder, out, place, _LINE), [I64(line)]), align=4)
     return start
 
 
@@ -48,7 +53,8 @@ def _emit_scatter(builder: Any, columns: Any, values: Any, start: Any, stop: Any
     return start
 
 
-_gather, _scatter = native(types.int64, _emit_gather), native(types.int64, _emit_scatter)
+_gather, _gather_wide = (native(types.int64, partial(_emit_gather, lines)) for lines in (1, _WIDE // LANES))
+_scatter = native(types.int64, _emit_scatter)
 
 
 @inline
@@ -67,8 +73,10 @@ def product(starts: Int64, columns: Int32, values: Float32, weights: Float32, ou
         start = starts[row]
         stop = _stop_before(columns, start, starts[row + 1], len(weights))
         if width >= LANES:
-            for panel in range(0, width, LANES):
-                first = min(panel, width - LANES)  # the last panel overlaps the one before
+            for first in range(0, width - width % _WIDE, _WIDE):
+                _gather_wide(columns, values, start, stop, weights, width, first, out, row * width + first)
+            for panel in range(width - width % _WIDE, width, LANES):
+                first = lesser(panel, width - LANES)  # the last panel overlaps the one before
                 _gather(columns, values, start, stop, weights, width, first, out, row * width + first)
         else:
             for lane in range(width):
@@ -129,7 +137,7 @@ def descend(
     for visit in range(len(order)):
         place = order[visit]
         start, stop = starts[rows[place]], starts[rows[place] + 1]
-        coming = rows[order[min(visit + 1, len(order) - 1)]]
+        coming = rows[order[lesser(visit + 1, len(order) - 1)]]
         fetch(columns[starts[coming] : starts[coming + 1]])
         fetch(values[starts[coming] : starts[coming + 1]])
         _gather(columns, values, start, stop, panel, panel.shape[1], np.int64(0), line, np.int64(0))
@@ -137,11 +145,11 @@ def descend(
         for lane in range(LANES):
             sign, dual = np.float32(signs[place, lane]), duals[place, lane]
             gradient = sign * (line[lane] + panel[last, lane]) - np.float32(1) + ridge * dual if sign else np.float32(1)
-            worst = max(worst, abs(gradient) if dual > 0 else -gradient)
-            duals[place, lane] = max(dual - gradient / curvature, np.float32(0))
+            worst = greater(worst, abs(gradient) if dual > 0 else -gradient)
+            duals[place, lane] = greater(dual - gradient / curvature, np.float32(0))
             line[lane] = sign * (duals[place, lane] - dual)
             panel[last, lane] += line[lane]
-        largest = max(largest, worst)
+        largest = greater(largest, worst)
         if worst > 0:
             _scatter(columns, values, start, stop, panel, line)
     return largest

@@ -5,11 +5,13 @@ from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float32, Int64
 from xnlp_kernels.jit import inline, kernel
+from xnlp_kernels.simd import fetch_line, lesser
 from xnlp_kernels.text.fingerprints import LONGEST, MULTIPLIER, SHORTEST, Bytes, Fingerprints
 
 Int32 = NDArray[np.int32]
 
 _SPACE = ord(" ")
+_AHEAD = 12  # look-ups in which a line can arrive from memory
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _IN_WORD = np.array([byte >= 128 or chr(byte).isalnum() or chr(byte) == "_" for byte in range(256)])
 
@@ -67,6 +69,24 @@ def character_ngrams(
 
 
 @kernel
+def add_tallies(
+    terms: Fingerprints,  # ascending, and ending with the largest that there can be
+    counts: Int64,
+    other_terms: Fingerprints,  # likewise
+    other_counts: Int64,
+    all_terms: Fingerprints,  # out: likewise
+    sums: Int64,
+) -> int:
+    at, other, size, term = _ZERO, _ZERO, _ZERO, _ZERO
+    while term != ~_ZERO:
+        all_terms[size] = term = lesser(terms[at], other_terms[other])
+        is_ours, is_theirs = terms[at] == term, other_terms[other] == term
+        sums[size] = counts[at] * is_ours + other_counts[other] * is_theirs
+        at, other, size = at + np.uint64(is_ours), other + np.uint64(is_theirs), size + _ONE
+    return int(size)
+
+
+@kernel
 def look_up(
     found: Fingerprints,
     starts: Int64,
@@ -77,12 +97,17 @@ def look_up(
     width: int,
     cells: Int32,  # out: text * width + column, for each known term
 ) -> int:
-    count = 0
+    count, last = 0, len(found) - 1
     for text in range(len(starts) - 1):
         for at in range(starts[text], starts[text + 1]):
-            place = buckets[found[at] >> np.uint64(shift)]
+            fetch_line(buckets, np.int64(found[lesser(at + 2 * _AHEAD, last)] >> np.uint64(shift)))
+            coming = np.int64(buckets[found[lesser(at + _AHEAD, last)] >> np.uint64(shift)])
+            fetch_line(known, coming)
+            fetch_line(columns, coming)
+            place = np.uint64(buckets[found[at] >> np.uint64(shift)])
+            place += np.uint64(known[place] < found[at])  # the likeliest step, with no branch to mispredict
             while known[place] < found[at]:
-                place += 1
+                place += _ONE
             cells[count] = text * width + columns[place]
             count += (known[place] == found[at]) & (columns[place] >= 0)
     return count
