@@ -2,9 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
+from scipy.optimize import approx_fprime, minimize
 
-from xnlp_tui.prediction.likelihood import noisy_label_loss
+from xnlp_tui.prediction.likelihood import noisy_label_loss, weighted_loss
+from xnlp_tui.prediction.newton import least_above_zero
 
 
 def test_the_loss_is_that_of_a_label_which_may_be_random():
@@ -25,3 +26,29 @@ def test_an_impossible_label_has_a_finite_loss(precision):
     loss, gradient = noisy_label_loss(np.array([[0, 5000]], precision), np.array([0]), 0)
     assert math.isfinite(loss)
     assert np.isfinite(gradient).all()
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("seed", range(12))
+def test_newton_finds_the_weights_that_scipy_finds(seed, noise):
+    """Signals may be useless, misleading, nearly the same, or always right."""
+    random = np.random.default_rng(seed)
+    labels, count = random.integers(5, size=200), 1 + seed % 6
+    strengths = random.choice([-1, 0, 1, 2, 12], (count, 1, 1))
+    signals = random.normal(size=(count, 200, 5)) + strengths * np.eye(5)[labels]
+    signals[-1] = signals[0] + 0.01 * signals[-1]
+
+    def loss(weights):
+        value, gradient, curvature = found = weighted_loss(signals, weights, labels, noise)
+        ridge = value + weights @ weights / 200, gradient + weights / 100, curvature + np.eye(count) / 100
+        return found._make(ridge)
+
+    start = np.ones(count) / 4
+    plain = noisy_label_loss(np.tensordot(start, signals, 1), labels, noise)[0]
+    assert weighted_loss(signals, start, labels, noise).value == pytest.approx(plain)
+    slopes = approx_fprime(start, lambda weights: loss(weights).gradient).reshape(count, count)
+    assert loss(start).curvature == pytest.approx(slopes, rel=1e-4, abs=1e-3)
+    theirs = minimize(lambda weights: loss(weights)[:2], start, jac=True, bounds=[(0, None)] * count, tol=1e-12)
+    ours = least_above_zero(loss, start)
+    assert ours.min() >= 0
+    assert loss(ours).value == pytest.approx(theirs.fun, abs=1e-5)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Float64, Int64
-from xnlp_tui.prediction.likelihood import noisy_label_loss
+from xnlp_tui.prediction.likelihood import weighted_loss
+from xnlp_tui.prediction.newton import Quadratic, least_above_zero
 from xnlp_tui.search.threads import slices
 
 _CELLS_AT_ONCE, _MOST_FITTED_CELLS = 1 << 15, 1 << 19
@@ -23,8 +24,6 @@ class Fused(NamedTuple):
 
 def fit_weights(signals: Mapping[str, Signal], truth: Int64, classes: int, noise: float = 0.0) -> dict[str, float]:
     """By likelihood, on the rows whose `truth` is one of the classes. A share `noise` of the labels may be random."""
-    from scipy.optimize import minimize  # slow to import, and predicting never needs it
-
     rows = np.flatnonzero((truth >= 0) & (truth < classes))
     rows = np.sort(np.random.default_rng(0).permutation(rows)[: max(200, _MOST_FITTED_CELLS // classes)])
     parts = [rows[some] for some in _blocks(len(rows), classes)]
@@ -32,16 +31,17 @@ def fit_weights(signals: Mapping[str, Signal], truth: Int64, classes: int, noise
     scales = np.hstack([np.ptp(values, axis=2) for values in blocks]).mean(axis=1)
     scales[scales == 0] = 1
 
-    def loss(weights: Float64) -> tuple[float, Float64]:
-        total, gradient = _RIDGE * weights @ weights / 2, _RIDGE * weights
-        for part, values in zip(parts, blocks, strict=True):
-            share, by_logit = noisy_label_loss(np.tensordot(weights / scales, values, 1), truth[part], noise)
-            total += share
-            gradient += np.tensordot(values, by_logit) / scales
-        return float(total), gradient
+    for values in blocks:
+        values /= scales[:, None, None]
 
-    start = np.ones(len(signals))
-    weights = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(signals)).x
+    def loss(weights: Float64) -> Quadratic:
+        value, gradient, curvature = _RIDGE * weights @ weights / 2, _RIDGE * weights, _RIDGE * np.eye(len(weights))
+        for part, values in zip(parts, blocks, strict=True):
+            share = weighted_loss(values, weights, truth[part], noise)
+            value, gradient, curvature = value + share.value, gradient + share.gradient, curvature + share.curvature
+        return Quadratic(float(value), gradient, curvature)
+
+    weights = least_above_zero(loss, np.ones(len(signals)))
     return dict(zip(signals, (weights / scales).tolist(), strict=True))
 
 

@@ -5,7 +5,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from xnlp_kernels.arrays import Int64
+from xnlp_kernels.arrays import Float64, Int64
+from xnlp_tui.prediction.newton import Quadratic
 
 Real = TypeVar("Real", np.float32, np.float64)
 
@@ -28,3 +29,19 @@ def noisy_label_loss(logits: NDArray[Real], labels: Int64, noise: float) -> tupl
     gradient[own] -= 1
     gradient *= (clean / likelihoods)[:, None]
     return -float(np.log(likelihoods).sum(dtype=np.float64)), gradient
+
+
+def weighted_loss(signals: Float64, weights: Float64, labels: Int64, noise: float) -> Quadratic:
+    """The same loss as a function of the weights, where the logits are a weighted sum of (signals, rows, classes)."""
+    logits, own = np.tensordot(weights, signals, 1), (np.arange(len(labels)), labels)
+    logits -= logits.max(axis=1, keepdims=True)
+    chances = np.exp(logits)
+    totals = chances.sum(axis=1)
+    chances /= totals[:, None]
+    clean = np.log1p(-noise) + logits[own] - np.log(totals)
+    likelihoods = np.logaddexp(clean, np.log(noise / logits.shape[1])) if noise else clean
+    shares = np.exp(clean - likelihoods)  # the chance that each label is not random
+    means = np.einsum("src,rc->sr", signals, chances)
+    misses, flat = means - signals[:, *own], signals.reshape(len(signals), -1)
+    spread = (flat * (chances * shares[:, None]).ravel()) @ flat.T - (means * shares) @ means.T
+    return Quadratic(-float(likelihoods.sum()), misses @ shares, spread - (misses * shares * (1 - shares)) @ misses.T)
