@@ -42,6 +42,7 @@ def scored(row):
     return [{"label": CLASSES[place], "score": float(row[place])} for place in np.argsort(-row)]
 
 
+ANSWERS = list(zip(SAID, SURE.tolist(), strict=True))
 PREDICTIONS = {
     "own words": {"predicted_intent": SAID, "confidence": SURE},
     "PyCaret": {"prediction_label": SAID, "prediction_score": SURE},
@@ -53,6 +54,12 @@ PREDICTIONS = {
         "response.body.choices.0.message.content": [f'"{name.title()}."' for name in SAID],
         "logprob": SURE,
     },
+    "RapidMiner": {"prediction(label)": SAID, "confidence": SURE},
+    "Rasa": {"intent_prediction": [{"name": name, "confidence": sure} for name, sure in ANSWERS]},
+    "an LLM's JSON": {
+        "reply": [f'```json\n{{"category": "{name}", "confidence": {sure}}}\n```' for name, sure in ANSWERS]
+    },
+    "fastText": {"guess": [f"(('__label__{name}',), array([{sure}]))" for name, sure in ANSWERS]},
     "pipeline in a cell": {"result": [scored(row)[0] for row in SHARES]},
     "pipeline's list of one": {"prediction": [scored(row)[:1] for row in SHARES]},
 }
@@ -68,9 +75,13 @@ def test_predictions_and_confidences_of_other_tools(tool, classes):
 
 
 FORMS = ["pred_proba_{}", "probability_{}", "{}_prob", "P({})", ".pred_{}", "{}", "cats.{}", "PROB_{}", "score {}"]
+FORMS += ["P (label={})", "confidence({})", "label_{}_PREDICTION"]
 PROBABILITIES = {form: by_class(form) for form in [*FORMS, "prediction_score_{}", "label_probabilities_{}"]} | {
     "object": {"cats": [dict(zip(CLASSES, row, strict=True)) for row in SHARES.tolist()]},
     "pipeline": {"predictions": list(map(scored, SHARES))},
+    "Comprehend": {
+        "Classes": [[{"Name": each["label"], "Score": each["score"]} for each in scored(row)] for row in SHARES]
+    },
     "list": {"probabilities": SHARES.tolist()},
 }
 
@@ -234,3 +245,31 @@ def test_grades_and_numbered_sections_are_classes():
 
 def test_queries_that_are_all_minus_one_are_unlabelled():
     assert (read({"label": -1}, ["0", "1"]).labels.names, read({"label": -1}, ["-1", "1"]).labels.names) == ([], ["-1"])
+
+
+def test_a_label_with_a_score_is_a_prediction_under_any_heading():
+    intents = [{"name": name, "confidence": sure} for name, sure in ANSWERS]
+    rows = read_rows({"text": ["a b"] * 30, "intent": intents}, Reading(), CLASSES)
+    assert (rows.labels.names, names(rows.predicted)) == ([], SAID)
+
+
+def test_sparks_vector_of_probabilities():
+    cells = [{"type": 1, "size": None, "indices": None, "values": row} for row in SHARES.tolist()]
+    rows = read_rows({"text": ["a b"] * 30, "probability": cells}, Reading(), CLASSES)
+    np.testing.assert_allclose(rows.probabilities.values, SHARES)
+
+
+def test_other_peoples_labels_are_not_taken_for_predictions():
+    assert read({"annotator_2": SAID, "original": SAID}).notes == []
+    assert read({"gold": SAID}).notes[0].endswith("(if that is the true label, name it with --label-column)")
+
+
+def test_a_spreadsheets_error_is_no_label_in_a_text_file_either():
+    Path("a.csv").write_text("text,label\na b,#N/A\nc d,NA\ne f,\\N\ng h,#1\n")
+    assert names(read_rows(Path("a.csv"), Reading()).labels) == [None, "NA", None, "#1"]
+
+
+@pytest.mark.parametrize("classes", [CLASSES, None])
+def test_one_hot_columns_are_single_labels(classes):
+    columns = {f"label_{name}": [f"{float(name == each):.3e}" for each in LABELS] for name in CLASSES}
+    assert names(read_rows({"text": ["a b"] * 30} | columns, Reading(), classes).labels) == LABELS

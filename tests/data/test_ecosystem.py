@@ -1,5 +1,6 @@
 """Data as other libraries and programs hold it."""
 
+import csv
 import gzip
 import json
 from pathlib import Path
@@ -17,6 +18,7 @@ import xnlp_tui
 from samples import TOPICS, blobs, corpus, write_csv
 from xnlp_tui import Reference, XnlpError
 from xnlp_tui.core.rows import Reading
+from xnlp_tui.data.corrected_copy import write_corrected
 from xnlp_tui.data.reader import read_rows
 
 PAIRS = sorted([*corpus(30), ("café", "food")], key=lambda pair: pair[1])
@@ -54,6 +56,25 @@ def save_folders(folder):
     (folder / ".DS_Store").write_bytes(b"\0\1")
 
 
+def lines(record):
+    return lambda path: path.write_text("".join(json.dumps(record(*pair)) + "\n" for pair in PAIRS))
+
+
+def chat(text, label):
+    turns = {"system": "Classify the text.", "user": text, "assistant": label}
+    return {"messages": [{"role": role, "content": content} for role, content in turns.items()]}
+
+
+def project(path):
+    assets = {"intents": [{"category": "food"}], "utterances": [{"text": a, "intent": b} for a, b in PAIRS]}
+    path.write_text(json.dumps({"metadata": {"projectKind": "Conversation"}, "assets": assets}))
+
+
+def titled(path):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("Tickets", ""), ("", ""), *(pair[::-1] for pair in PAIRS)])
+
+
 FASTTEXT = "".join(f"__label__{label} {text}\n" for text, label in PAIRS).encode()
 SAVERS = {
     "pandas.parquet": pd.DataFrame(COLUMNS).astype({"label": "category"}).to_parquet,
@@ -62,6 +83,16 @@ SAVERS = {
     "hub.parquet": lambda path: parquet.write_table(dataset(), path),
     "saved": save_to_disk,
     "excel.xlsx": save_workbook,
+    "titled.csv": titled,
+    "columns.json": lambda path: path.write_text(json.dumps(pd.DataFrame(COLUMNS).to_dict("list"))),
+    "index.json": lambda path: pd.DataFrame(COLUMNS).to_json(path, orient="index"),
+    "azure.json": project,
+    "chat.jsonl": lines(chat),
+    "alpaca.jsonl": lines(lambda text, label: {"instruction": "Classify this", "input": text, "output": label}),
+    "vertex.jsonl": lines(
+        lambda text, label: {"textContent": text, "classificationAnnotation": {"displayName": label}}
+    ),
+    "argilla.jsonl": lines(lambda text, label: {"text": text, "annotation": label, "vectors": None}),
     "folders": save_folders,
     "fasttext.train": lambda path: path.write_bytes(FASTTEXT),
     "fasttext.txt.gz": lambda path: path.write_bytes(gzip.compress(FASTTEXT)),
@@ -73,6 +104,14 @@ def test_the_same_rows_from_each_format(name):
     SAVERS[name](Path(name))
     rows = read_rows(Path(name), Reading())
     assert [(text, rows.labels.name(place)) for place, text in enumerate(rows.texts)] == PAIRS
+
+
+@pytest.mark.parametrize("name", ["chat.jsonl", "vertex.jsonl"])
+def test_a_nested_label_is_corrected_in_its_place(name):
+    SAVERS[name](source := Path(name))
+    write_corrected(source, Reading(), None, {0: "other"}, copy := Path("copy.jsonl"))
+    first, rest = source.read_text().split("\n", 1)
+    assert copy.read_text() == first.replace(f'"{PAIRS[0][1]}"', '"other"') + "\n" + rest
 
 
 @pytest.mark.parametrize("name", ["pandas.parquet", "polars.arrow", "excel.xlsx"])

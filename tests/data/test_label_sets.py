@@ -64,6 +64,11 @@ def label_studio(text, some):
     return json.dumps({"id": 1, "data": {"text": text}, "annotations": [{"result": [result]}]})
 
 
+def argilla(text, some):
+    responses = {"label": [{"value": some, "status": "submitted"}]}
+    return json.dumps({"fields": {"text": text}, "suggestions": {}, "responses": responses, "vectors": {}})
+
+
 FORMS = {
     "label.jsonl": table(list),
     "labels.jsonl": table(list, "labels"),
@@ -82,6 +87,7 @@ FORMS = {
     "fasttext.txt": lines(lambda text, some: "".join(f"__label__{name} " for name in some) + text),
     "prodigy.jsonl": lines(lambda text, some: json.dumps({"text": text, "accept": some, "answer": "accept"})),
     "doccano.jsonl": lines(lambda text, some: json.dumps({"id": 1, "data": text, "label": some, "Comments": []})),
+    "argilla.jsonl": lines(argilla),
     "studio.jsonl": lines(label_studio),
     "marks.npz": lambda path, sets: np.savez(
         path, vectors=np.ones((len(sets), 2)), labels=marks(sets), classes=CLASSES
@@ -165,3 +171,8 @@ def test_classes_are_checked_one_by_one():
     assert check_classes(LabelSets.of_lists([["a", "b"], ["a"], []]), "x") == ["x has 1 class with only one row: 'b'"]
     with pytest.raises(XnlpError, match="only one class"):
         check_classes(LabelSets.of_lists([["a"], []]), "x")
+
+
+def test_a_column_of_0_and_1_with_a_bad_cell_is_named():
+    frame = pd.DataFrame(marks(SETS) * 1, columns=CLASSES).assign(text=texts(SETS), urgent=["n/a", *[0] * 11])
+    assert "not using column 'urgent' (a label's column may hold only 0 and 1)" in read_rows(frame, Reading()).notes[0]

@@ -82,7 +82,7 @@ class Cells:
             raise self._refusal(row, "has spans or objects as its labels; only labels of whole texts are supported")
         if is_truth and max(map(len, labels or [as_text(cell)] * (labels is None)), default=0) > LONGEST_LABEL:
             raise self._refusal(row, f"has a label of over {LONGEST_LABEL:,} characters; check --label-column")
-        return as_text(cell)[:LONGEST_LABEL] if labels is None else labels  # an LLM's answer may be of any length
+        return notation.lone_label(cell)[:LONGEST_LABEL] if labels is None else labels  # an LLM may answer at length
 
     def _without_marks(self, lists: list[list[str] | None]) -> list[list[str] | None]:
         given = [labels for labels in lists if labels is not None]

@@ -39,7 +39,7 @@ def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
     vector = _vector_by_content(sample, classes) if (named := found.pop("vector")) is None else [named]
     has_text = found["text"] is not None
     if found.get("label") is None and not marks:
-        marks = {} if classes else _marks_by_content(sample)
+        marks = _marks_of_classes(sample, classes) if classes else _marks_by_content(sample)
         found["label"] = None if marks else sample.take(_label_by_content(sample, purpose, has_text or bool(vector)))
     if not has_text and (named is None or purpose.ignore_vectors):
         found["text"] = sample.take(_text_by_content(sample, is_needed=not vector and not purpose.is_comparison))
@@ -160,6 +160,10 @@ def _headed(sample: Sample, role: str, classes: Sequence[str]) -> int | None:
         matches = [column for column in sample.free if sample.plain[column] in usual]
         if role == "text" and len(matches) > 1:  # `question` may be a label's column of 0 and 1
             matches = [column for column in matches if not sample.is_marks(column)]
+        elif role == "label":
+            matches = [column for column in matches if not sample.is_scored(column)]
+        elif role == "vector":  # annotation tools export a place for vectors, though they were given none
+            matches = [column for column in matches if set(map(type, sample.values(column))) - {dict}]
         if usual is RARER.get(role):
             matches = [column for column in matches if _could_be_labels(sample, column, classes)]
             return matches[0] if len(matches) == 1 else None
@@ -217,6 +221,7 @@ def _label_by_content(sample: Sample, purpose: Purpose, has_text: bool) -> int |
         return None
     if not matches:
         recurring = [column for column in free if sample.recurs(column)]
+        recurring = [column for column in recurring if len(set(sample.labels(column))) > 1] or recurring
         matches = [column for column in recurring if sample.strings(column)] or recurring
     wordy = list(filter(sample.is_wordy, matches or free))
     if not matches and len(free) == 2 - has_text and (has_text or len(wordy) == 1):
@@ -243,6 +248,9 @@ def _text_by_content(sample: Sample, is_needed: bool) -> int | None:
 
 def _unused(sample: Sample, columns: Columns, classes: Sequence[str]) -> Iterator[tuple[Sequence[int], str]]:
     yield from unused_output(sample, columns, classes)
+    if columns.label_marks:
+        spoilt = [each for each in sample.free if sample.mostly(each, notation.mark) and not sample.is_marks(each)]
+        yield spoilt, "a label's column may hold only 0 and 1"
     if columns.text is not None:
         yield list(filter(sample.is_wordy, sample.headed(headings.SECOND_TEXT))), _PAIRS
 

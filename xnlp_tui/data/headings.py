@@ -32,8 +32,10 @@ RARER = {"label": (*TRUTH, "tags", "categories", "intents", "topics", "classes",
 # These are patterns of plain headings, and count only where the cells bear them out.
 PREDICTION = re.compile(
     r"(.*[_.])?(pred|preds|predict|predicted|predictions?|suggest(ed|ions?)|guess)([_.].*)?|predicted.+|y_?hat|y_?pred.*"
+    r"|prediction\(.+\)|scored_labels?"
     r"|(.*[_.])?(model|llm|gpt[^_]*)([_.].*)?"
 )
+ANNOTATOR = re.compile(r"(.*[_.])?(annotator|rater|human|original|orig|old|previous)([_.\d].*)?")
 ANSWER = re.compile(r"(.*[_.])?(answer|response|output|completion|result|content)s?")
 CONFIDENCE = re.compile(r"(.*[_.])?(confidence|conf|certainty|log_?prob)(_(score|level|pct|percent))?_?(\(?%\)?)?")
 PROBABILITY = re.compile(r"(.*[_.])?(prob|proba|probability)|p")
@@ -49,9 +51,10 @@ _OF_CLASS = [
     for pattern in (
         rf"(?:.*?[_ .-])??{_WORD}(?:[_ .:-]+|(?=\d))(?:class[_ ])?(.+)",
         rf"(.+?)[_ .-]+{_WORD}",
-        r"(?:p|pr|prob|probability) ?[(\[](.+)[)\]]",
+        rf"(?:p|pr|{_WORD}) ?[(\[](?:.*=)?(.+)[)\]]",
         r"\.?(?:p|pred|predicted|prediction|cats)(?:[_ .-]+|(?=\d))(.+)",
         r"(.+?)[_ .-]+(?:pred|predicted|prediction)",
+        r"[^_]+_(.+)_prediction",  # after the heading of the labels
         r"(.+)",
     )
 ]

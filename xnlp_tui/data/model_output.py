@@ -29,9 +29,9 @@ def looks_like_output(sample: Sample, column: int) -> bool:
     """Such a column is never guessed to be the text or the true label."""
     heading = sample.plain[column]
     numbers = headings.CONFIDENCE, headings.PROBABILITY, headings.PROBABILITIES, headings.LOGITS
-    return any(pattern.fullmatch(heading) for pattern in (headings.PREDICTION, *numbers)) or (
-        sample.has_header and sample.is_shares(column) and not sample.is_marks(column) and not sample.recurs(column)
-    )
+    if any(pattern.fullmatch(heading) for pattern in (headings.PREDICTION, *numbers)) or sample.is_scored(column):
+        return True
+    return sample.has_header and sample.is_shares(column) and not sample.is_marks(column) and not sample.recurs(column)
 
 
 def with_model_output(sample: Sample, columns: Columns, classes: Sequence[str]) -> Columns:
@@ -66,10 +66,14 @@ def unused_output(sample: Sample, columns: Columns, classes: Sequence[str]) -> I
         column
         for column in sample.free
         if (headings.PREDICTION.fullmatch(sample.plain[column]) or (are_words and not columns.has_predictions))
+        and not headings.ANNOTATOR.fullmatch(sample.plain[column])
         and sample.cells(column) != labels
         and (sample.holds_classes(column, classes) or _is_named_prediction(sample, column, columns))
     ]
-    yield alike, "if that is your model's prediction, name it with --predicted-column"
+    truths = [column for column in alike if sample.plain[column] in headings.TRUTH]
+    yield truths, "if that is the true label, name it with --label-column"
+    others = [column for column in alike if column not in truths]
+    yield others, "if that is your model's prediction, name it with --predicted-column"
     confidences = [] if columns.has_predictions else _confidences(sample)
     yield confidences, "a confidence needs predictions, so name those with --predicted-column"
     numbers = [
@@ -107,14 +111,17 @@ def _with_packed(sample: Sample, columns: Columns, classes: Sequence[str]) -> Co
     for column in [*([] if columns.predicted is None else [columns.predicted]), *sample.free]:
         heading = sample.plain[column]
         patterns = headings.PROBABILITIES, headings.PREDICTION, headings.ANSWER
-        if column != columns.predicted and not any(pattern.fullmatch(heading) for pattern in patterns):
+        is_named = column == columns.predicted or any(pattern.fullmatch(heading) for pattern in patterns)
+        if not (is_named or (sample.is_scored(column) and sample.holds_classes(column, classes))):
             continue
         if sample.mostly(column, notation.scores):
             found = [notation.scores(value) or {} for value in sample.values(column)]
             names = sorted({name for scores in found for name in scores}, key=natural_order)
             if max(map(len, found)) == 1 and columns.predicted in (None, column):
                 sample.take_all([column])
-                return replace(columns, predicted=column, confidence=column)
+                confidence = column if columns.confidence is None else columns.confidence
+                columns = replace(columns, predicted=column, confidence=confidence)
+                continue
             if min(map(len, found)) < len(names):  # only the likeliest are given, so later rows may bring others
                 names += sorted(set(classes) - set(respelt(names, classes)), key=natural_order)
             packed = Packed(column, names, True)
@@ -169,10 +176,13 @@ def _confidences(sample: Sample) -> list[int]:
 
 
 def _is_named_prediction(sample: Sample, column: int, columns: Columns) -> bool:
-    return "pred" in sample.plain[column] and not columns.has_predictions and not sample.is_shares(column)
+    has_answers = columns.has_predictions or columns.has_probabilities
+    return "pred" in sample.plain[column] and not has_answers and not sample.is_shares(column)
 
 
 def _looks_like_probabilities(sample: Sample, column: int, classes: Sequence[str]) -> bool:
+    if headings.SCORE.fullmatch(sample.plain[column]) and not sample.mostly(column, notation.number):
+        return sample.mostly(column, notation.vector)
     if headings.LOGITS.fullmatch(sample.plain[column]) or headings.PROBABILITIES.fullmatch(sample.plain[column]):
         return sample.mostly(column, notation.vector) or sample.mostly(column, notation.scores)
     if not sample.mostly(column, notation.number) or sample.is_marks(column):

@@ -22,7 +22,12 @@ _ARRAY = re.compile(r"(?:array|tensor)\(\s*(\[.*\])[^\]]*\)", re.DOTALL)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ITEM = re.compile(rf"{_QUOTED}|-?\d+(?:\.\d*)?|True|False|true|false")
 _LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})(?:[,\s]+|(?=\])))*\]|(?:c?\(|\{{)(?:(?:{_QUOTED})[,\s]*)+[)}}]")
-_MARKS = {"0": False, "1": True, "0.0": False, "1.0": True, "0,0": False, "1,0": True, "false": False, "true": True}
+_FENCED = re.compile(r"```\w*\s*(.*?)\s*```", re.DOTALL)  # as an LLM wraps its JSON
+_FASTTEXT_RESULT = re.compile(r"\((\(.*\)), (array\(.*\))\)", re.DOTALL)
+_MARK = re.compile(r"[01]([.,]0*)?(e[+-]?0+)?|true|false")
+_NO_VALUE = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "\\N"}  # of spreadsheets and databases
+_NAME_KEYS = "label", "category", "intent", "class", "sentiment", "name", "displayname", "value", "answer"
+_SCORE_KEYS = "score", "confidence", "confidencescore", "probability", "prob"
 _LEVELS = {"very low": 0.1, "low": 0.3, "medium": 0.5, "moderate": 0.5, "high": 0.7, "very high": 0.9}
 
 
@@ -75,17 +80,26 @@ def confidence(cell: Any) -> float | None:
 
 def mark(cell: Any) -> bool | None:
     """A cell of a column of 0 and 1."""
-    return _MARKS.get(as_text(cell).strip().lower())
+    written = as_text(cell).strip().lower()
+    return written[0] in "1t" if _MARK.fullmatch(written) else None
+
+
+def lone_label(cell: Any) -> str:
+    """An error that a spreadsheet left in a cell is no label."""
+    return "" if (written := as_text(cell)).strip() in _NO_VALUE else written
 
 
 def structure(cell: Any) -> Any:
     """The list or object in a cell, also where JSON or Python wrote it as text. Any other cell stays as it is."""
     if isinstance(cell, np.ndarray):
         return cell.tolist()
-    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{", "(", "c(", "array(")):
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{", "(", "c(", "array(", "```")):
         return cell
-    written = _unwrapped(cell)
+    written = _unwrapped(fenced[1] if (fenced := _FENCED.fullmatch(cell.strip())) else cell)
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if (result := _FASTTEXT_RESULT.fullmatch(written)) and (shares := vector(result[2])) is not None:
+            pairs = zip(map(_item, _ITEM.findall(result[1])), np.minimum(shares, 1).tolist(), strict=True)
+            return [{"label": label, "score": share} for label, share in pairs]  # fastText's may be 1.00001
         if _LIST.fullmatch(written):  # NumPy writes no commas, and Python would join its strings
             return [_item(item) for item in _ITEM.findall(written)]
         if "{" in written[:3] and ":" in written:
@@ -99,13 +113,13 @@ def label_list(cell: Any) -> list[str] | None:
     if isinstance(value, dict):
         if "choices" in value:  # Label Studio
             value = value["choices"]
-        elif "label" in value:  # a Hugging Face pipeline
-            value = [value["label"]]
-        elif all(mark(each) is not None for each in value.values()):  # spaCy
+        elif "label" not in value and all(mark(each) is not None for each in value.values()):  # spaCy
             value = [name for name, each in value.items() if mark(each)]
+        elif key := _name_key(value):
+            value = value[key] if isinstance(value[key], list) else [value[key]]
     if not isinstance(value, list):
         return None
-    items = [each["label"] if _names_label(each) else each for each in value]
+    items = [each[key] if (key := _name_key(each)) else each for each in value]
     if any(isinstance(each, list | dict) for each in items):
         return None
     return [as_text(each) if isinstance(each, bool) else label_text(each) for each in items]
@@ -146,8 +160,8 @@ def label_like(example: Any, label: str) -> Any:
     """In the type of another label."""
     if isinstance(example, bool) and label in ("true", "false"):
         return label == "true"
-    if isinstance(example, dict):
-        return example | {"label": label_like(example["label"], label)}
+    if key := _name_key(example):
+        return example | {key: label_like(example[key], label)}
     return Number(label) if isinstance(example, Number | int | float) and Number.PATTERN.fullmatch(label) else label
 
 
@@ -161,22 +175,33 @@ def mark_like(example: Any, is_set: bool) -> Any:
     return label_like(example, str(int(is_set)) + written.lstrip("-")[1:])
 
 
-def scores(cell: Any) -> dict[str, float] | None:
-    """By class: from `{"spam": 0.9}`, or from a Hugging Face pipeline's `{"label": "spam", "score": 0.9}` or list."""
+def scored_labels(cell: Any) -> dict[str, Any] | None:
+    """A model's answers, as `{"label": "spam", "score": 0.9}` or a list of such, under any usual keys."""
     value = structure(cell)
-    while isinstance(value, list) and len(value) == 1:
+    while isinstance(value, list) and len(value) == 1:  # a pipeline wraps the results of a batch
         value = value[0]
-    if isinstance(value, dict) and {"label", "score"} <= set(value):
-        value = [value]
-    if isinstance(value, list) and all(isinstance(each, dict) and {"label", "score"} <= set(each) for each in value):
-        value = {label_text(each["label"]): each["score"] for each in value}
-    if not isinstance(value, dict):
+    answers = value if isinstance(value, list) else [value]
+    found = {}
+    for answer in answers:
+        if not ((name := _name_key(answer)) and (score := _key_among(answer, _SCORE_KEYS))):
+            return None
+        if isinstance(answer[name], list | dict):
+            return None
+        found[label_text(answer[name])] = confidence(answer[score])
+    return found or None
+
+
+def scores(cell: Any) -> dict[str, float] | None:
+    """By class: from `{"spam": 0.9}`, or from scored labels."""
+    if not isinstance(value := scored_labels(cell) or structure(cell), dict):
         return None
     found = {label_text(name).strip(): each for name, score in value.items() if (each := number(score)) is not None}
     return found if found and len(found) == len(value) else None
 
 
 def vector(cell: Any) -> Float64 | None:
+    if isinstance(cell, dict) and cell.keys() == {"type", "size", "indices", "values"} and cell["indices"] is None:
+        cell = cell["values"]  # Spark's dense vector
     try:
         parts = _unwrapped(cell).strip("[](){} \n").replace(",", " ").split() if isinstance(cell, str) else cell
         return np.array(parts, np.float64).reshape(len(parts)) if len(parts) else None
@@ -184,16 +209,26 @@ def vector(cell: Any) -> Float64 | None:
         return None
 
 
-def _names_label(item: Any) -> bool:
-    """As doccano's older annotations and a pipeline's results do, unless they mark a span."""
-    return isinstance(item, dict) and "label" in item and not any("start" in key for key in item)
+def _name_key(item: Any) -> str | None:
+    """The key under which an object names a label, unless it marks a span. A fraction is a class's score."""
+    if not isinstance(item, dict) or any("start" in str(key) for key in item):
+        return None
+    key = _key_among(item, _NAME_KEYS)
+    return None if key is None or (key != "label" and (number(item[key]) or 0) % 1) else key
+
+
+def _key_among(item: dict[Any, Any], usual: Sequence[str]) -> str | None:
+    keys = {str(key).lower(): key for key in item}
+    return next((keys[each] for each in usual if each in keys), None)
 
 
 def _object_like(example: dict[str, Any], labels: Sequence[str]) -> dict[str, Any]:
     if "choices" in example:
         return example | {"choices": list(labels)}
-    if "label" in example:
-        return example | {"label": label_like(example["label"], labels[0])}
+    is_marks = "label" not in example and all(mark(each) is not None for each in example.values())
+    if not is_marks and (key := _name_key(example)):
+        is_list = isinstance(example[key], list) or len(labels) != 1
+        return example | {key: list(labels) if is_list else label_like(example[key], labels[0])}
     some = next(iter(example.values()), True)
     return {name: mark_like(some, name in labels) for name in (*example, *labels)}
 

@@ -80,6 +80,10 @@ class Sample:
         values = self.values(column)
         return bool(values) and all(notation.mark(value) is not None or value == "-1" for value in values)
 
+    def is_scored(self, column: int) -> bool:
+        """Labels with scores, as only a model gives them."""
+        return self.mostly(column, notation.scored_labels)
+
     def is_shares(self, column: int) -> bool:
         """Only numbers from 0 to 1."""
         numbers = map(notation.number, self.values(column)[:_GLANCE])

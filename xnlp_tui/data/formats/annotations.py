@@ -38,6 +38,10 @@ def export_of(records: Callable[[], Iterator[Object]], source: str, named: Colle
         return _Prodigy(records(), source)
     if all(isinstance(first.get(key), list) for key in ("labels", "scores")) and "sequence" in first:
         return _ZeroShot()
+    if all(isinstance(first.get(key), dict) for key in ("fields", "responses", "suggestions")):
+        return _Argilla()
+    if _turn(first, "user") and not any(plain(key) in USUAL["text"] or plain(key) in named for key in first):
+        return _Chat()
     return Export()
 
 
@@ -138,6 +142,48 @@ class _ZeroShot(Export):
         rest = {key: each for key, each in record.items() if key not in ("sequence", "labels", "scores")}
         scores = zip(record.get("labels") or (), record.get("scores") or (), strict=False)
         return {"text": record.get("sequence"), "scores": {as_text(name): score for name, score in scores}} | rest
+
+
+class _Argilla(Export):
+    """Its records as they are when flattened. Of several submitted responses, the commonest counts."""
+
+    def row(self, record: Object) -> Object:
+        row = {"id": record.get("id")} | _object(record.get("fields")) | _object(record.get("metadata"))
+        for question, responses in _object(record.get("responses")).items():
+            given = [each.get("value") for each in _objects(responses) if each.get("status") in (None, "submitted")]
+            row[f"{question}.responses"] = max(reversed(given), key=given.count, default=None)
+        for question, suggestion in _object(record.get("suggestions")).items():
+            row[f"{question}.suggestion"] = _object(suggestion).get("value")
+            row[f"{question}.suggestion.score"] = _object(suggestion).get("score")
+        return row
+
+    def changes(self, record: Object, cells: Object) -> Object:
+        ((heading, value),) = cells.items()
+        responses, question = _object(record.get("responses")), heading.removesuffix(".responses")
+        given = _objects(responses.get(question)) or [{}]
+        return {"responses": responses | {question: [each | {"value": value, "status": "submitted"} for each in given]}}
+
+
+class _Chat(Export):
+    """Examples for fine-tuning an LLM: the user's last message is the text, and the assistant's is its label."""
+
+    def row(self, record: Object) -> Object:
+        rest = {key: each for key, each in record.items() if key != "messages"}
+        is_labelled = any(plain(key) in USUAL["label"] for key in rest)
+        answer = {"answer" if is_labelled else "label": _turn(record, "assistant").get("content")}
+        return {"text": _turn(record, "user").get("content")} | answer | rest
+
+    def changes(self, record: Object, cells: Object) -> Object:
+        if cells.keys() <= record.keys():
+            return cells
+        if not _turn(record, "assistant"):
+            record["messages"] = [*_objects(record.get("messages")), {"role": "assistant"}]
+        _turn(record, "assistant")["content"] = cells["label"]
+        return {"messages": record["messages"]}
+
+
+def _turn(record: Object, role: str) -> Object:
+    return next((each for each in reversed(_objects(record.get("messages"))) if each.get("role") == role), {})
 
 
 def _object(value: Any) -> Object:

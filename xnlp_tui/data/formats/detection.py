@@ -21,6 +21,7 @@ _UNREAD = {
     ".xls": ".xlsx or CSV",
     ".ods": ".xlsx or CSV",
     ".numbers": ".xlsx or CSV",
+    ".arff": "CSV",
     ".npy": ".npz",
     ".pkl": "Parquet",
 }

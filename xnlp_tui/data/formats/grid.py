@@ -8,7 +8,7 @@ from xnlp_tui.core.errors import XnlpError, counted, listing
 from xnlp_tui.data.headings import ROLES, plain
 from xnlp_tui.data.table import SAMPLE, Record, Table
 
-_DEEPEST_HEADER = 20
+_DEEPEST_HEADER, _DEEPEST_TITLE = 20, 4
 
 
 def table_of_grid(grid: Iterator[Record], source: str, named: Collection[str]) -> Table:
@@ -16,7 +16,7 @@ def table_of_grid(grid: Iterator[Record], source: str, named: Collection[str]) -
     filled = (record for record in grid if width(record.cells))
     sample = list(islice(filled, SAMPLE))
     rows = [record.cells for record in sample]
-    titles, has_header = _layout(rows, named)
+    titles, has_header = _layout(sample, named)
     notes = []
     if titles:
         notes.append(f"{source}: skipped {counted(titles, 'line')} above the table ({listing([_first(rows[0])])})")
@@ -53,8 +53,9 @@ def _roles(cells: Sequence[str], named: Collection[str]) -> int:
     return len({ROLES.get(heading, heading) for heading in short if heading in ROLES or heading in named})
 
 
-def _layout(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int, bool]:
+def _layout(sample: Sequence[Record], named: Collection[str]) -> tuple[int, bool]:
     """The number of title rows, and whether a header follows them."""
+    rows = [record.cells for record in sample]
     roles, place = known_header(rows, named)
     if roles > 1 or (roles and _is_lone_heading(rows, place, named)):
         return place, True
@@ -62,6 +63,10 @@ def _layout(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[int,
     if usual_width(rows) > 1:
         while len(rows[titles]) == 1:
             titles += 1
+        # A spreadsheet pads a title to the table's width. Only a blank line tells it from a row without a label.
+        padded = next(place for place, cells in enumerate(rows) if width(cells) > 1)
+        if padded and sample[padded].line > sample[padded - 1].line + 1 + "".join(rows[padded - 1]).count("\n"):
+            titles = max(titles, padded * (padded < _DEEPEST_TITLE))
     return titles, _is_strange_header(rows[titles:])
 
 
@@ -73,7 +78,7 @@ def _is_lone_heading(rows: Sequence[Sequence[str]], place: int, named: Collectio
         return False
     if width(cells) == 1:
         return usual_width(rows) == 1 and plain(cells[0]) == "text" if place else True
-    return all(width(above) == 1 for above in rows[:place])
+    return all(width(above) < width(cells) for above in rows[:place])
 
 
 def _is_strange_header(rows: Sequence[Sequence[str]]) -> bool:

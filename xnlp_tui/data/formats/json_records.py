@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -105,7 +105,7 @@ def values_of_array(text: IO[str], source: str) -> Values:
 
 
 def _records_of_object(file: TextFile) -> list[dict[str, Any]] | None:
-    """A `.json` file that is one object around a table: pandas' columns or split, or one list of records."""
+    """A `.json` file that is one object around a table: columns, pandas' other layouts, or a list of records."""
     if content_suffix(file.path) != ".json":
         return None
     with file.open() as text:
@@ -124,10 +124,19 @@ def _records_of_object(file: TextFile) -> list[dict[str, Any]] | None:
         return [dict(zip(map(str, whole["columns"]), row, strict=False)) for row in whole["data"]]
     if all(isinstance(part, dict) and all(map(str.isdigit, part)) for part in parts):
         return [{heading: cells.get(index) for heading, cells in whole.items()} for index in parts[0]]
-    lists = [part for part in parts if isinstance(part, list) and part and all(type(each) is dict for each in part)]
-    if lists and not any(plain(key) in USUAL["text"] for key in whole if key != "description"):
-        return whole.get("common_examples") or (lists[0] if len(lists) == 1 else None)
-    return None
+    if all(map(str.isdigit, whole)) and all(type(part) is dict for part in parts):
+        return parts
+    if _has_text(whole.keys() - {"description"}):
+        is_columns = all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts)
+        return [dict(zip(whole, row, strict=True)) for row in zip(*parts, strict=True)] if is_columns else None
+    inner = [each for part in parts if type(part) is dict for each in part.values()]
+    lists = [each for each in (*parts, *inner) if isinstance(each, list) and each and set(map(type, each)) == {dict}]
+    lists = [each for each in lists if _has_text(each[0])] or [each for each in lists if each in parts]
+    return lists[0] if len(lists) == 1 else None
+
+
+def _has_text(keys: Iterable[str]) -> bool:
+    return any(plain(key) in USUAL["text"] for key in keys)
 
 
 def _members(written: str) -> Iterator[tuple[int, int]]:
