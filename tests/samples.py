@@ -38,6 +38,19 @@ def corpus(count=90, seed=0, noise=0.15):
     return pairs
 
 
+def tagged(count=150, seed=0):
+    """Records with a text and its labels, of which there may be several, or none."""
+    random, records = np.random.default_rng(seed), []
+    for _ in range(count):
+        labels = [name for name in TOPICS if random.random() < 0.4]
+        said = [name for name in TOPICS if random.random() < (0.93 if name in labels else 0.05)]
+        words = [word for name in said for word in random.choice(TOPICS[name].split(), 2)]
+        records.append(
+            {"text": " ".join(random.permutation([*words, *random.choice(FILLER.split(), 4)])), "labels": labels}
+        )
+    return records
+
+
 def write_csv(path, rows, header=("text", "label")):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *rows])

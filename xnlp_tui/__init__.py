@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from xnlp_tui.api.calibrate import calibrate
     from xnlp_tui.api.compare import compare
     from xnlp_tui.api.explain import explain
+    from xnlp_tui.api.reference import Reference, Scores
     from xnlp_tui.api.score import evaluate, score_rows
     from xnlp_tui.api.train import import_vectors, train
     from xnlp_tui.auditing.findings import Finding
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from xnlp_tui.prediction.policy import Policy
     from xnlp_tui.prediction.predictions import Predictions
     from xnlp_tui.prediction.predictor import Predictor
-    from xnlp_tui.prediction.reference import Reference, Scores
     from xnlp_tui.runs.run import Run, open_run
     from xnlp_tui.search.pairwise import pairwise_distances
 
@@ -63,9 +63,9 @@ _MODULES = {
     "Policy": "prediction.policy",
     "Predictions": "prediction.predictions",
     "Predictor": "prediction.predictor",
-    "Reference": "prediction.reference",
+    "Reference": "api.reference",
     "Run": "runs.run",
-    "Scores": "prediction.reference",
+    "Scores": "api.reference",
     "XnlpError": "core.errors",
     "apply_decisions": "api.audit",
     "audit": "api.audit",

@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from xnlp_kernels.arrays import Float64, Int64
-from xnlp_tui.core.labels import Labels
+from xnlp_kernels.risk import risk_curve
+from xnlp_tui.core.labels import Labels, united
 from xnlp_tui.prediction.methods import Fit, Method
 from xnlp_tui.prediction.predictions import Answers, Nearby
 from xnlp_tui.prediction.settings import Settings
@@ -30,6 +31,9 @@ class Evidence(Protocol):
     def fitted(self, truth: Labels, start: Fit) -> Fit:
         """With what these rows, the dev rows, fit. The methods are not yet ranked."""
 
+    def cost(self, answers: Answers, truth: Labels) -> float:
+        """By which the dev rows rank the methods, lowest first."""
+
 
 class Queries(NamedTuple):
     split: Split
@@ -42,6 +46,11 @@ class Views(Protocol):
     """A run's references in each of its views, prepared for searches under one metric."""
 
     def gather(self, queries: Queries, settings: Settings, is_fused: bool) -> Evidence: ...
+
+
+def area_under_risk(answers: Answers, truth: Labels) -> float:
+    wrong = answers.labels.codes != truth.among(united(answers.labels.names, truth.names)).codes
+    return float(risk_curve(answers.confidence[truth.present], wrong[truth.present]).mean())
 
 
 def tally(codes: Int64, classes: int, weights: Float64 | None = None) -> Float64:

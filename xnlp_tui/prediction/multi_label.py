@@ -13,7 +13,7 @@ from xnlp_kernels.trust import trust_scores
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.core.limits import MOST_LABEL_DECISIONS
-from xnlp_tui.prediction.evidence import Queries
+from xnlp_tui.prediction.evidence import Queries, area_under_risk
 from xnlp_tui.prediction.label_rules import chance_of_set, confidence_by, fit_rule, logit, logits_by, sigmoid
 from xnlp_tui.prediction.methods import FUSION, Confidence, Fit, LabelRule, Method, Standard
 from xnlp_tui.prediction.neighbours import Space
@@ -137,6 +137,11 @@ class MultiLabelEvidence:
         rules[str(FUSION)] = fusion = fit_rule(signals, has)
         fit = replace(start, weights=fusion.weights, label_rules=rules)
         return replace(fit, distance=Standard.of(self._distance(fit)), logit=Standard.of(self._top_logit(fit)))
+
+    def cost(self, answers: Answers, truth: Labels) -> float:
+        """Micro F1 counts too: whole sets alone would favour a method that predicts only the easy labels."""
+        said, true = (each.as_sets().matrix(self._classes)[truth.present] for each in (answers.labels, truth))
+        return area_under_risk(answers, truth) + float((said != true).sum() / (said.sum() + true.sum()))
 
     def _yours(self) -> _Brought:
         """The `predicted` column, or else the labels of probability one half or more."""

@@ -9,7 +9,6 @@ import numpy as np
 
 from xnlp_kernels.arrays import Int64
 from xnlp_tui.core.events import listening, notice
-from xnlp_tui.core.labels import united
 from xnlp_tui.core.rows import Reading, Rows
 from xnlp_tui.data.in_memory import Data
 from xnlp_tui.data.reader import read_rows, stream_rows
@@ -107,18 +106,13 @@ class PreparedRun:
         return replace(reading, label_separator=reading.label_separator or self.run.manifest.reading.label_separator)
 
     def _fit_on_dev(self, settings: Settings, with_yours: bool) -> Fit:
-        from xnlp_kernels.risk import risk_curve
-
         dev, start = self.run.split("dev"), unfitted(self.run, with_yours)
         evidence, truth = self.gather(dev, settings, with_yours, is_fused=True), dev.rows.labels
         if (fit := evidence.fitted(truth, start)) is start:
             return start
-        areas = {}
-        for method in methods_for(self.run, dev.rows, fit, with_yours):
-            labels, confidence, _ = evidence.answers(method, fit)
-            wrong = labels.codes != truth.among(united(labels.names, truth.names)).codes
-            areas[str(method)] = risk_curve(confidence[truth.present], wrong[truth.present]).mean()
-        ranking = sorted(areas, key=lambda name: (areas[name], name != start.chosen))
+        methods = methods_for(self.run, dev.rows, fit, with_yours)
+        costs = {str(method): evidence.cost(evidence.answers(method, fit), truth) for method in methods}
+        ranking = sorted(costs, key=lambda name: (costs[name], name != start.chosen))
         return replace(fit, chosen=ranking[0], ranking=ranking)
 
     def _prepared(self, metric: str, leaves_out: bool) -> "Views":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float64, Int64
 from xnlp_tui.core.labels import Labels, united
-from xnlp_tui.prediction.evidence import Queries, tally
+from xnlp_tui.prediction.evidence import Queries, area_under_risk, tally
 from xnlp_tui.prediction.fusion import Fused, Signal, fit_weights, fuse, weighted_sum
 from xnlp_tui.prediction.likelihood import softmax
 from xnlp_tui.prediction.methods import Confidence, Fit, Method, Standard
@@ -123,6 +123,9 @@ class SingleLabelEvidence:
         weights = fit_weights(self._signals(), codes, self._class_count)
         fit = replace(start, inverse_temperatures=temperatures, weights=weights)
         return replace(fit, distance=Standard.of(self._distance(fit)), logit=Standard.of(self._fuse(fit).top_logit))
+
+    def cost(self, answers: Answers, truth: Labels) -> float:
+        return area_under_risk(answers, truth)
 
     def _yours(self) -> _Classifier:
         """The `predicted` column, or else the class of the highest probability."""

@@ -31,7 +31,7 @@ RUN_COLUMNS: list[Column[Summary]] = [
 
 _FIGURE_COLUMNS: list[Column[Headline]] = [
     Column("Split", lambda row: row.split),
-    Column("View", lambda row: row.view),
+    Column("Method", lambda row: row.method or row.view),
     number("Accuracy", lambda row: row.accuracy, percent),
     number("E-AURC ×1000", lambda row: row.e_aurc, thousandths),
 ]
@@ -56,8 +56,9 @@ def run_details(run: Summary) -> Group:
         *(("View", inert(describe_view(view))) for view in run.views),
         *((role.replace("_", " ").capitalize(), inert(given.path)) for role, given in run.inputs.items()),
     )
-    title = heading("Figures", "of the neighbours' vote, or of a classifier that you brought")
-    return Group(about, title, Printed(_FIGURE_COLUMNS, run.figures)) if run.figures else Group(about)
+    figures = list(dict.fromkeys(filter(None, [run.best, *run.figures])))
+    title = heading("Figures", "of the best method, and of each view's plain one" if run.best else "of each view")
+    return Group(about, title, Printed(_FIGURE_COLUMNS, figures)) if figures else Group(about)
 
 
 def describe_view(view: View) -> str:

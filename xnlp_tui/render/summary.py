@@ -101,9 +101,7 @@ def _acceptance(evaluation: Evaluation) -> str:
     level, point = found
     if point.coverage == 1:
         return f"All of them could be accepted with at most {share(level)} wrong, on these rows."
-    return (
-        f"The surest {percent(point.coverage, 0)} could be accepted with at most {share(level)} wrong, on these rows."
-    )
+    return f"The surest {percent(point.coverage)} could be accepted with at most {share(level)} wrong, on these rows."
 
 
 def _weakness(evaluation: Evaluation) -> list[str]:

@@ -98,7 +98,9 @@ def _column(given: ArrayLike, name: str, count: int, counted: str) -> tuple[NDAr
         if array.dtype.kind == "U" and not isinstance(given, np.ndarray) and np.any(array == "nan"):
             array = np.array(given, object)  # NumPy would turn a NaN among strings into a label
     except ValueError:
-        raise XnlpError(f"{name} must hold one label a row; multi-label data is not supported") from None
+        raise XnlpError(
+            f"{name} must hold one label a row; for several, use `import_vectors` and `Predictor`"
+        ) from None
     if array.shape not in ((count,), (count, 1)):
         raise XnlpError(f"{counted} has {count:,} rows but {name} has the shape {array.shape}; give one label a row")
     array = array.reshape(count)
