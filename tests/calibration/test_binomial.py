@@ -48,6 +48,24 @@ def test_the_promise_holds_where_the_true_risk_is_known():
     assert np.mean(ours) < 0.65  # it accepts over a third of the rows, of the 55% that could be
 
 
+def test_with_each_row_five_times_the_promise_still_holds():
+    random, grid, thresholds = np.random.default_rng(0), np.linspace(1, 0, 101), []
+    for _ in range(1000):
+        confidence = random.random(800)
+        copies = np.repeat(confidence, 5), np.repeat(random.random(800) < 0.08 * (1 - confidence), 5)
+        thresholds.append([certified(*copies, grid, np.arange(4000) % 5 == 0), certified(*copies, grid)])
+    broken, broken_by_counting_copies = np.mean(0.04 * (1 - np.array(thresholds)) > 0.02, axis=0)
+    assert 0.01 < broken <= 0.1 < 0.15 < broken_by_counting_copies
+
+
+@pytest.mark.parametrize(("wrong_texts", "is_certified"), [([], True), ([0], False), (range(1, 31), False)])
+def test_a_common_text_neither_hides_mistakes_nor_is_hidden(wrong_texts, is_certified):
+    """Of 1,000 texts, the first makes up most of the log."""
+    texts = np.append(np.arange(1000), np.zeros(4000, int))
+    threshold = certified(np.ones(5000), np.isin(texts, wrong_texts), np.array([1.0, 0.0]), np.arange(5000) < 1000)
+    assert np.isfinite(threshold) == is_certified
+
+
 def drifts(novelty, calibration, predicted):
     watch = DriftWatch(calibration)
     for start in range(0, len(novelty), 700):

@@ -6,18 +6,12 @@ import numpy as np
 import pytest
 
 import xnlp_tui
-from samples import blobs, write_jsonl, write_npz
+from samples import blobs, corpus, write_csv, write_jsonl, write_npz
 
 
 def rows(name, count, seed, shift=0):
     vectors, labels = blobs(count, seed=seed, spread=1.7)
     return write_npz(Path(name), vectors + shift, labels)
-
-
-@pytest.fixture
-def run():
-    files = rows("train.npz", 300, 0), rows("test.npz", 1500, 2)
-    return xnlp_tui.import_vectors(*files, dev=rows("dev.npz", 300, 1), output="run.h5", metric="l2").path
 
 
 @pytest.fixture
@@ -110,3 +104,55 @@ def test_your_own_probabilities_are_certified_as_they_are(xnlp):
         (0.4, "review"),
     }
     assert "your own predictions" in xnlp.refusal("score", train, train, "--policy", "policy.json")
+
+
+def test_it_says_first_whose_predictions_it_certifies(xnlp, run, yours):
+    file = write_jsonl(Path("mine.jsonl"), yours(400))
+    ours = xnlp("calibrate", run, file, "--max-error", 0.9)
+    assert "not your predictions; --method best" in ours.err.splitlines()[0]
+    assert "the run's own predictions" in ours.out
+    assert "not your predictions" in xnlp("calibrate", run, file, "--max-error", 0.02, code=1).err.splitlines()[0]
+    theirs = xnlp("calibrate", run, file, "--max-error", 0.3, "--method", "best")
+    assert ("not your predictions" in theirs.err, "your own predictions" in theirs.out) == (False, True)
+
+
+def test_copies_certify_what_one_of_each_does(xnlp, run):
+    vectors, labels = blobs(400, seed=5, spread=1.7)
+    once, five_times, few = (
+        write_npz(Path(f"{count}x{times}.npz"), vectors[:count].repeat(times, axis=0), labels[:count].repeat(times))
+        for count, times in ((400, 1), (400, 5), (60, 5))
+    )
+    first, second = (
+        xnlp("calibrate", run, file, "--max-error", 0.03, "--format", "json") for file in (once, five_times)
+    )
+    assert (first.err, first.json["threshold"]) == ("", second.json["threshold"])
+    assert "2,000 labelled rows are evidence of only 400" in second.err
+    assert "copies of those" in xnlp.refusal("calibrate", run, few, "--max-error", 0.02)
+
+
+def test_eight_rows_a_class_give_a_working_policy(notices):
+    run = xnlp_tui.train(write_csv(Path("train.csv"), corpus(24, noise=0)), output="run.h5")
+    labelled = [{"text": text, "label": label} for text, label in corpus(300, seed=1, noise=0)]
+    policy = xnlp_tui.calibrate(run, labelled, max_error=0.05)
+    verdicts = xnlp_tui.Predictor(run, policy).predict([text for text, _ in corpus(600, seed=2, noise=0)]).verdict
+    assert np.mean(verdicts == "out_of_scope") <= 0.03 < 0.8 < np.mean(verdicts == "accept")
+    assert not notices
+    xnlp_tui.calibrate(run, labelled[:40], max_error=0.2)
+    assert "the out-of-scope cut rests on only 4" in notices[0]
+
+
+def test_log_probabilities_are_certified_and_an_empty_answer_is_never_accepted(run, yours):
+    records = [
+        {key: row[key] for key in ("vector", "label", "predicted")}
+        | {"confidence": np.log(row[f"prob_{row['predicted']}"]) - 1}
+        for row in yours(400)
+    ]
+    records[0]["predicted"] = records[1]["confidence"] = None
+    for method, version, refused in ("yours/confidence", 2, [0, 1]), ("yours/classifier-trust", 1, [0]):
+        policy = xnlp_tui.calibrate(run, records, max_error=0.5, method=method, output="policy.json", force=True)
+        predictor = xnlp_tui.Predictor(run, "policy.json")
+        assert (policy.version, np.flatnonzero(predictor.predict(records).verdict == "review").tolist()) == (
+            version,
+            refused,
+        )
+        assert [predictor.predict([records[row]]).verdict[0] for row in refused] == ["review"] * len(refused)

@@ -12,7 +12,11 @@ from xnlp_tui.auditing.decisions import Review
 
 @pytest.fixture(autouse=True, params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
 def stored(request):
-    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+    """With the files of earlier formats, since a newer policy may be for an older run."""
+    for folder in sorted(request.param.parent.glob("format-*")):
+        if folder <= request.param:
+            shutil.copytree(folder, ".", dirs_exist_ok=True)
+    return request.param
 
 
 def assert_holds(found, expected):
@@ -34,8 +38,10 @@ def corrected(row):
     return row | {"trust": 1 - row["trust"], "rival": row["neighbours"][0]}
 
 
-def test_commands_print_what_they_printed(xnlp):
-    for command, expected in json.loads(Path("printed.json").read_text()).items():
+def test_commands_print_what_they_printed(xnlp, stored):
+    printed = [pair for file in stored.glob("printed*.json") for pair in json.loads(file.read_text()).items()]
+    assert printed
+    for command, expected in printed:
         found = xnlp(*command.split(), "--format", "json").json
         assert_holds(found, list(map(corrected, expected)) if "--policy" in command else expected)
 

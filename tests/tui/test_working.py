@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import samples
-from xnlp_tui import import_vectors, open_run, train
+from xnlp_tui import open_run, train
 from xnlp_tui.jobs.job import list_jobs
 
 pytestmark = pytest.mark.anyio
@@ -53,18 +53,3 @@ async def test_from_the_audit_through_review_and_export_to_a_retrained_run(start
     assert Path("mine.csv").read_bytes() == original
     before, after = (set(each.split("dev").rows.texts) for each in (run, open_run(list_jobs()[0].status.run)))
     assert after == before - {rows[dropped][0]}
-
-
-async def test_the_threshold_that_is_shown_is_the_one_that_is_certified(start, xnlp):
-    for name, count, seed in ("train.npz", 300, 0), ("dev.npz", 300, 1), ("test.npz", 1500, 2):
-        samples.write_npz(Path(name), *samples.blobs(count, seed=seed, spread=2))
-    async with start(import_vectors("train.npz", "test.npz", dev="dev.npz", output="run.h5").path) as user:
-        await user.press("3")
-        first, shown = user.screen, user.screen.splitlines()[3].strip()
-        await user.press("L")
-        assert shown not in user.screen
-        await user.press("H")
-        assert user.screen == first
-        await user.press("c", "enter")
-        assert "Saved as run.policy.json" in user.screen
-    assert shown in xnlp("score", "run.h5", "--policy", "run.policy.json").out

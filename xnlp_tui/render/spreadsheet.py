@@ -1,6 +1,7 @@
 """Rows as CSV that a spreadsheet shows as text, never as a formula."""
 
 import csv
+import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
@@ -23,5 +24,5 @@ def write_csv(stream: IO[str], records: Iterable[Mapping[str, Any]]) -> None:
 def _cell(value: Any) -> Any:
     if value is None or isinstance(value, int | float):
         return value
-    text = inert(str(value)).plain
+    text = inert(json.dumps(value, ensure_ascii=False) if isinstance(value, list) else str(value)).plain
     return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text

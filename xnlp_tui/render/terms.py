@@ -31,6 +31,8 @@ TERMS = {
     "Policy": "A certified rule that accepts a prediction, sends it to review, or calls it out of scope.",
     "Out_of_scope": "More novel than nearly all rows that the policy was made for.",
     "Coverage": "The share of rows whose set of labels holds the true one.",
+    "Set": "The labels that a row may well have, likeliest first. A policy with coverage gives one to each row.",
+    "Certify": "To test on labelled rows that a promise holds, with a stated risk of being misled by them.",
     "Slice": "The rows that share a value of one of your columns.",
     "Topic": "A group of alike rows in the traffic that is unlike the training rows.",
     "Alarm": "A period that differs from the calibration rows by more than chance.",
