@@ -80,3 +80,12 @@ def test_another_models_predictions_are_noticed_without_labels(xnlp, run, yours)
         file = write_jsonl(Path("other.jsonl"), ({k: v for k, v in row.items() if k != "label"} for row in records))
         outcome = xnlp("score", run, file, "--policy", "policy.json")
         assert (sign in outcome.err, PROMISE in outcome.out) == (True, False)
+
+
+def test_a_policy_knows_the_column_that_it_certified(xnlp, run, yours):
+    records = [row | {"second": row["predicted"]} for row in yours(300, sharpness=30)]
+    words = "--max-error", 0.2, "--method", "yours/probability", "-o", "policy.json", "--predicted-column", "second"
+    xnlp("calibrate", run, write_jsonl(Path("both.jsonl"), records), *words)
+    assert "certified on the column 'second'" in xnlp("score", run, "both.jsonl", "--policy", "policy.json").err
+    assert xnlp_tui.Predictor(run, "policy.json").predict([records[0] | {"second": "c2"}]).predicted[0] == "c2"
+    assert records[0]["predicted"] != "c2"

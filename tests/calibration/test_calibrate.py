@@ -132,10 +132,11 @@ def test_copies_certify_what_one_of_each_does(xnlp, run):
 
 def test_eight_rows_a_class_give_a_working_policy(notices):
     run = xnlp_tui.train(write_csv(Path("train.csv"), corpus(24, noise=0)), output="run.h5")
-    labelled = [{"text": text, "label": label} for text, label in corpus(300, seed=1, noise=0)]
-    policy = xnlp_tui.calibrate(run, labelled, max_error=0.05)
-    verdicts = xnlp_tui.Predictor(run, policy).predict([text for text, _ in corpus(600, seed=2, noise=0)]).verdict
-    assert np.mean(verdicts == "out_of_scope") <= 0.03 < 0.8 < np.mean(verdicts == "accept")
+    new, verdicts = [text for text, _ in corpus(300, seed=9, noise=0)], []
+    for seed in 1, 2, 3:
+        labelled = [{"text": text, "label": label} for text, label in corpus(200, seed, noise=0)]
+        verdicts.extend(xnlp_tui.Predictor(run, xnlp_tui.calibrate(run, labelled, max_error=0.05)).predict(new).verdict)
+    assert verdicts.count("out_of_scope") / 900 <= 0.03 < 0.8 < verdicts.count("accept") / 900
     assert not notices
     xnlp_tui.calibrate(run, labelled[:40], max_error=0.2)
     assert "the out-of-scope cut rests on only 4" in notices[0]

@@ -78,7 +78,7 @@ def test_each_value_of_a_column_has_its_own_rule(xnlp, run, yours):
 
 
 def test_new_numbers_fall_in_the_ranges_that_were_certified(run, yours):
-    records = [row | {"amount": 2 * place} for place, row in enumerate(yours(500, sharpness=300))]
+    records = [row | {"amount": 2 * place} for place, row in enumerate(yours(500, sharpness=100))]
     policy = xnlp_tui.calibrate(run, records, max_error=0.2, by="amount", method=YOURS[1])
     assert [each.span for each in policy.groups] == [(start, start + 198) for start in range(0, 1000, 200)]
     new = [records[0] | {"amount": amount} for amount in (3, "401.5", 5000, "n/a")]

@@ -100,3 +100,25 @@ def test_what_cannot_give_sets(xnlp, run):
     assert "--max-error, --coverage or both" in xnlp("calibrate", run, code=2).err
     with pytest.raises(xnlp_tui.XnlpError, match="--coverage must be a share"):
         xnlp_tui.calibrate(run, coverage=98)
+
+
+def test_both_promises_with_several_labels_on_a_row(xnlp):
+    def rows(name, count, seed):
+        signs = np.random.default_rng(seed).normal(size=(count, 3))
+        vectors = signs + 0.2 * np.random.default_rng(seed + 9).normal(size=signs.shape)
+        labels = ([name for name, sign in zip("abc", row, strict=True) if sign > 0] for row in signs)
+        return write_jsonl(
+            Path(name), ({"vector": v, "labels": y} for v, y in zip(vectors.tolist(), labels, strict=True))
+        )
+
+    run = xnlp_tui.import_vectors(rows("train.jsonl", 400, 0), dev=rows("dev.jsonl", 200, 1), output="run.h5").path
+    words = "calibrate", run, rows("labelled.jsonl", 800, 2), "--max-error", 0.3, "--coverage", 0.97
+    for more in [], ["--by", "predicted"]:
+        assert "holds at least 97% of its true labels" in xnlp(*words, *more, "-o", "policy.json", "--force").out
+        scored = xnlp(
+            "score", run, rows("new.jsonl", 800, 3), "--policy", "policy.json", "--rows", "--format", "jsonl"
+        ).lines
+        wrong = [row["predicted"] != row["label"] for row in scored if row["verdict"] == "accept"]
+        assert (len(wrong) > 100, np.mean(wrong) <= 0.3) == (True, True)
+        assert all(set(row["predicted"]) <= set(row["set"]) for row in scored)
+        assert 0.955 < np.mean([np.isin(row["label"], row["set"]).mean() for row in scored if row["label"]]) < 1

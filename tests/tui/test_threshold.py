@@ -29,6 +29,7 @@ def line(screen, start):
 async def test_the_threshold_that_is_shown_is_the_one_that_is_certified(start, xnlp, run):
     async with start(run) as user:
         await user.go("Threshold")
+        await user.sees("c Certify")
         first, shown = user.screen, line(user.screen, "accept")
         await user.press("L")
         assert shown not in user.screen
@@ -42,7 +43,7 @@ async def test_the_threshold_that_is_shown_is_the_one_that_is_certified(start, x
 async def test_sets_and_groups_are_shown_and_certified(start, xnlp, run):
     async with start(run) as user:
         await user.go("Threshold")
-        assert all(key in user.screen.splitlines()[-1] for key in ("b By", "p Sets", "c Certify"))
+        await user.sees("b By  p Sets  c Certify", seconds=10)
         await user.press("p", "ctrl+u", *"99.99%", "enter")
         assert ("at least 9,999" in user.toasts, "set size" in user.screen) == (True, False)
         await user.press("p", "ctrl+u", *"98%", "enter")

@@ -52,7 +52,7 @@ def results_of(options: ScoreOptions, by: Sequence[str] = ()) -> Results:
     say([*refutations, *other_model, *results.notes])
     drift.add(results.predictions.novelty, results.predicted.codes + 1)
     drift.finish()
-    objections = [*refutations, *edits_to(policy), *other_model]
+    objections = [*edits_to(policy), *refutations, *other_model]
     return replace(results, has_drifted=drift.has_drifted, is_refuted=bool(refutations), objections=objections)
 
 

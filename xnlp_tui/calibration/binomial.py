@@ -1,5 +1,6 @@
 """The certified threshold: a fixed sequence of exact binomial tests, from strict to loose."""
 
+import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import lru_cache
@@ -65,7 +66,8 @@ def rows_needed(errors: int, max_error: float, delta: float) -> int:
 
 
 def novelty_cut(novelty: Float64) -> float:
-    return float(np.quantile(novelty, _IN_SCOPE, method="higher"))
+    """The conformal quantile: on average, at most 1% of new rows like these lie above it, given 99 or more."""
+    return float(np.sort(novelty)[min(len(novelty), math.ceil((len(novelty) + 1) * _IN_SCOPE)) - 1])
 
 
 def grid_of(confidence: Float64) -> Float64:

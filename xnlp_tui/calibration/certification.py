@@ -15,6 +15,7 @@ from xnlp_tui.calibration.rows import CalibrationRows, firsts
 from xnlp_tui.core.documents import write_document
 from xnlp_tui.core.errors import XnlpError, counted, listing, quoted
 from xnlp_tui.evaluation.significance import holm
+from xnlp_tui.prediction.methods import Confidence
 from xnlp_tui.prediction.policy import (
     NEWEST,
     Group,
@@ -82,11 +83,8 @@ def draft(rows: CalibrationRows, goal: Goal) -> Policy:
         groups=groups,
         predicted_counts=_predicted_counts(rows),
     )
-    if policy.rests_on_yours:
-        stated = rows.split.rows.probabilities
-        confidences = _thinned(rows.confidence[distinct & np.isfinite(rows.confidence)], _MOST_CONFIDENCES)
-        policy = replace(policy, your_model=YourModel(sorted(stated.classes) if stated else [], confidences))
-    return sealed(_with_outcomes(policy, rows))
+    your_model = _your_model(rows, distinct) if policy.rests_on_yours else None
+    return sealed(_with_outcomes(replace(policy, your_model=your_model), rows))
 
 
 def tally_of(rows: CalibrationRows, among: Bool) -> binomial.Tally:
@@ -203,6 +201,16 @@ def _weak_classes(rows: CalibrationRows, accepted: Bool, max_error: float) -> li
     marked = (each for each, is_marked in zip(classes, holm(chances), strict=True) if is_marked)
     weak = (each for each in marked if each.errors >= _MUCH_WORSE * max_error * each.accepted)
     return sorted(weak, key=lambda each: (-each.errors / each.accepted, each.label))
+
+
+def _your_model(rows: CalibrationRows, distinct: Bool) -> YourModel:
+    given, is_stated = rows.split.rows, rows.predictions.source.confidence is Confidence.STATED
+    roles = ("predicted", "confidence") if is_stated else ("predicted",)
+    return YourModel(
+        {role: given.headings[role] for role in roles if role in given.headings},
+        sorted(given.probabilities.classes) if given.probabilities else [],
+        _thinned(rows.confidence[distinct & np.isfinite(rows.confidence)], _MOST_CONFIDENCES),
+    )
 
 
 def _predicted_counts(rows: CalibrationRows) -> dict[str, int]:

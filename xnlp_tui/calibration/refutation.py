@@ -26,6 +26,7 @@ class PromiseWatch:
         self._policy, groups = policy, len(policy.rules)
         self._errors, self._misses = np.zeros((2, groups, 3))  # for each group: rows, distinct texts, losses
         self._confidences, self._strange_classes = np.empty(0), set[str]()
+        self._passed_over: dict[str, str] = {}  # by role: certified columns that are there, but were not read
 
     def add(self, split: Split, predictions: Predictions) -> None:
         truth, yours, ruling = split.rows.labels, self._policy.your_model, predictions.ruling
@@ -46,6 +47,7 @@ class PromiseWatch:
             ]
             if yours.classes and (stated := split.rows.probabilities):
                 self._strange_classes |= set(stated.classes) ^ set(yours.classes)
+            self._passed_over |= {role: each for role, each in yours.headings.items() if each in split.rows.columns}
 
     def refutations(self) -> list[str]:
         """A sentence for each promise that the labels refute."""
@@ -54,6 +56,11 @@ class PromiseWatch:
     def other_model(self) -> list[str]:
         """A sentence, if the user's predictions do not look like those that were certified."""
         way_out = "if they come from another model, the promise does not hold; calibrate that one"
+        for role, heading in self._passed_over.items():
+            return [
+                f"the policy was certified on the column {quoted(heading)}, and another is read in its place; "
+                f"name it with --{role}-column, or calibrate the other"
+            ]
         if self._strange_classes:
             differing = listing(sorted(self._strange_classes))
             return [f"your probabilities and the certified ones are not for the same classes ({differing}); {way_out}"]

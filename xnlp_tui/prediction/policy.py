@@ -74,6 +74,7 @@ class WeakClass:
 class YourModel:
     """What the calibration rows show of the user's own classifier."""
 
+    headings: dict[str, str]  # by role, of the columns that held its predictions and its confidence
     classes: list[str]  # that it gives probabilities for
     confidences: list[float]  # in order; evenly thinned where there are many
 

@@ -128,12 +128,18 @@ class Predictor:
         return [each for each in self.run.views if each in needed or method.view is None]
 
     def _read(self, rows: Data) -> Rows:
-        """A frame may have the training file's column of texts, under whatever heading."""
-        heading = self.run.manifest.reading.text_column
-        is_there = heading is not None and heading in getattr(
-            rows, "columns", rows if isinstance(rows, Mapping) else ()
+        """A frame may have the training file's column of texts, and those that the policy read, under any heading."""
+        yours = self.policy.your_model.headings if self.policy and self.policy.your_model else {}
+        known = {"text": self.run.manifest.reading.text_column, **yours}
+        record = rows[0] if isinstance(rows, list) and rows else rows
+        present = getattr(rows, "columns", record if isinstance(record, Mapping) else ())
+        named = {role: heading for role, heading in known.items() if heading is not None and heading in present}
+        reading = Reading(
+            text_column=named.get("text"),
+            predicted_column=named.get("predicted"),
+            confidence_column=named.get("confidence"),
         )
-        return self.prepared.read(rows, Reading(text_column=heading if is_there else None))
+        return self.prepared.read(rows, reading)
 
     def _named(self, name: str | None, rows: Rows, view: str) -> Method:
         return plain_method(self.run, view) if name is None else method_named(self.run, name, self.methods(rows))

@@ -22,7 +22,7 @@ _MOST_WEAK = 10
 
 
 def promise(policy: Policy) -> Text:
-    lines, scope = [], inert("" if policy.by is None else f" for {each_group(policy.by)}")
+    lines, scope = [], inert("" if policy.by is None else f" for {each_group(policy.by, policy.is_multi_label)}")
     if policy.max_error is not None:
         claim = f"At most {share(policy.max_error)} of accepted predictions are wrong"
         lines.append(Text.assemble((claim, "bold"), scope, f", with {share(1 - policy.delta)} confidence."))
@@ -34,8 +34,8 @@ def promise(policy: Policy) -> Text:
     return Text("\n").join(lines)
 
 
-def each_group(by: str) -> str:
-    return "each predicted class" if by == PREDICTED else f"each {by}"
+def each_group(by: str, is_multi_label: bool) -> str:
+    return f"each {by}" if by != PREDICTED else f"each predicted {'set of labels' if is_multi_label else 'class'}"
 
 
 def certificate(policy: Policy) -> Stack:
@@ -163,7 +163,9 @@ def cut_figures(thresholds: Thresholds, cut: Cut, sets: SetOutcome | None) -> Re
 
 def groups_figures(policy: Policy) -> RenderableType:
     certified = sum(each.threshold is not None for each in policy.groups)
-    goal = inert(f"At most {share(policy.max_error or 0)} wrong for {each_group(policy.by or '')}", "bold")
+    goal = inert(
+        f"At most {share(policy.max_error or 0)} wrong for {each_group(policy.by or '', policy.is_multi_label)}", "bold"
+    )
     return Stack(
         Text.assemble(goal, f"; {certified:,} of {len(policy.groups):,} certify it"),
         outcome(policy.calibration, policy.sets),
@@ -193,7 +195,8 @@ def _scope(policy: Policy) -> list[Text]:
     if policy.by == PREDICTED:
         return []
     together = "all rows" if policy.by is None else "a group's rows"
-    lines = [Text(f"That is for {together} together, not for each class; see calibrate --by predicted.")]
+    each_one = "each label" if policy.is_multi_label else "each class; see calibrate --by predicted"
+    lines = [Text(f"That is for {together} together, not for {each_one}.")]
     if weak := policy.weak_classes:
         lines.append(Text("In calibration, these predicted classes did much worse:", "bold yellow"))
     for each in weak[:_MOST_WEAK]:

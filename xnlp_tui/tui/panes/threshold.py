@@ -99,7 +99,8 @@ class ThresholdPane(Pane):
     def action_by(self) -> None:
         if preview := self._preview:
             columns = [PREDICTED, *(each for each in headings_of(self.context.results.split.rows) if each != "label")]
-            options = [("all rows together", None), *((render.each_group(each), each) for each in columns)]
+            several = self.context.session.run.is_multi_label
+            options = [("all rows together", None), *((render.each_group(each, several), each) for each in columns)]
             asked = preview.asked
             self.app.push_screen(
                 Choice("A promise for", options, lambda by: self._measure(asked._replace(by=by)), asked.by)
