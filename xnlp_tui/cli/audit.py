@@ -7,7 +7,7 @@ import click
 
 from xnlp_tui.auditing.findings import Finding
 from xnlp_tui.cli import flags
-from xnlp_tui.cli.terminal import show, show_records, suggest
+from xnlp_tui.cli.terminal import show, show_page, show_records, suggest
 from xnlp_tui.core.documents import as_json
 from xnlp_tui.core.events import notice
 from xnlp_tui.render.spreadsheet import write_csv
@@ -27,7 +27,7 @@ from xnlp_tui.runs.split import QUERIES
     "--split", type=flags.choice(*SPLITS, QUERIES), help="The file to correct, or to list.  [default: train; all]"
 )
 @click.option("--force", is_flag=True, help="Replace FILE if it exists, or make a labelled file's run anew.")
-@flags.output_format("json", "jsonl", "csv")
+@flags.output_format("json", "jsonl", "csv", "html")
 @flags.reading
 @flags.hardware
 def audit(
@@ -65,7 +65,11 @@ def audit(
         return
     if found.estimate:
         notice(what_is_left(found))
-    if form == "csv":
+    if form == "html":
+        from xnlp_tui.render.html.audit import audit_page
+
+        show_page(audit_page(found))
+    elif form == "csv":
         write_csv(sys.stdout, map(_flat, found))
     else:
         show_records(found, form)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.cli.terminal import gate, show, show_json, show_records, suggest
+from xnlp_tui.cli.terminal import gate, show, show_json, show_page, show_records, suggest
 from xnlp_tui.core.documents import as_json
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.render.spreadsheet import write_csv
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--rows", is_flag=True, help="Print the rows that B fixes or breaks, with any column of --by.")
 @click.option("--check", is_flag=True, help="Exit with 3 if B is worse.")
 @click.option("--method", metavar="NAME", help="How the runs predict, as `score` lists it.  [default: best]")
-@flags.output_format("json", "jsonl", "csv")
+@flags.output_format("json", "jsonl", "csv", "html")
 @flags.reading
 @flags.hardware
 def compare(
@@ -40,21 +40,25 @@ def compare(
     if check and not comparison.rows:
         raise XnlpError("--check needs labels, and no row has one; name their column with --label-column")
     with gate(check and comparison.verdict == "worse"):
-        _print_rows(comparison, by, form) if rows else _print_report(comparison, bool(by), form)
+        (_print_rows if rows and form != "html" else _print_report)(comparison, by, form)
     if form == "table" and not rows and comparison.fixed + comparison.broken:
         given = {f"--{name.replace('_', '-')}": value for name, value in options.items() if name != "device"}
         words = [word for flag, value in given.items() if value for word in (flag, value)]
         suggest("\nFor all rows that changed", "compare", a, b, *([queries] if queries else []), *words, "--rows")
 
 
-def _print_report(comparison: "Comparison", is_sliced: bool, form: str) -> None:
+def _print_report(comparison: "Comparison", by: Sequence[str], form: str) -> None:
     from xnlp_tui.render.comparison import report
     from xnlp_tui.render.slices import slice_record
 
     if form == "table":
         show(report(comparison))
+    elif form == "html":
+        from xnlp_tui.render.html.compare import compare_page
+
+        show_page(compare_page(comparison, by))
     elif form == "csv":
-        write_csv(sys.stdout, map(slice_record, comparison.slices if is_sliced else comparison.classes))
+        write_csv(sys.stdout, map(slice_record, comparison.slices if by else comparison.classes))
     else:
         show_json({key: value for key, value in vars(comparison).items() if not key.startswith("_")}, form)
 

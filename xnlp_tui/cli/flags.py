@@ -1,5 +1,6 @@
 """The arguments and flags that several verbs share."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -34,7 +35,19 @@ def together(*flags: Callable[[Any], Any]) -> Callable[[Verb], Verb]:
 
 
 def output_format(*names: str) -> Callable[[Verb], Verb]:
-    return click.option("--format", "form", type=choice("table", *names), default="table", help="How to print results.")
+    def checked(_: click.Context, __: click.Parameter, form: str) -> str:
+        if form == "html" and sys.stdout.isatty():
+            raise click.UsageError("--format html prints a whole page. Send it to a file, by adding: > report.html")
+        return form
+
+    return click.option(
+        "--format",
+        "form",
+        type=choice("table", *names),
+        default="table",
+        callback=checked,
+        help="How to print results.",
+    )
 
 
 by = click.option(

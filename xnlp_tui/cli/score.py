@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.cli.terminal import complain, console, show, show_json, show_records
+from xnlp_tui.cli.terminal import complain, console, show, show_json, show_page, show_records
 from xnlp_tui.core.errors import XnlpError, counted
 from xnlp_tui.render.spreadsheet import write_csv
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @flags.by
 @click.option("--keep", multiple=True, metavar="COLUMN", help="With --rows: carry along a column of yours. Repeatable.")
 @click.option("--policy", type=flags.FILE, metavar="FILE", help="From `calibrate`: gives each row a verdict.")
-@flags.output_format("json", "jsonl", "csv")
+@flags.output_format("json", "jsonl", "csv", "html")
 @flags.scoring
 def score(
     run: Path, queries: Path | None, rows: bool, by: Sequence[str], keep: Sequence[str], form: str, **options: Any
@@ -35,13 +35,15 @@ def score(
     from xnlp_tui.api.options import ask
 
     flags.refuse_split_of(queries, options)
-    if by and rows:
+    if by and rows and form != "html":
         raise click.UsageError("--by slices the report. To carry a column into --rows, use --keep.")
-    if keep and not rows:
+    if keep and not rows and form != "html":
         raise click.UsageError("--keep carries a column into --rows. To slice the report, use --by.")
     flags.best_for_people(form, options)
     asked = ask(run, queries, **options)
-    if rows:
+    if form == "html":
+        _print_page(asked, flags.typed(run, queries, options), by, keep)
+    elif rows:
         _print_rows(asked, form, keep)
     else:
         print_report(asked, flags.typed(run, queries, options), form, options["method"], by)
@@ -64,6 +66,15 @@ def print_report(
     else:
         figures = {key: value for key, value in vars(figures_of(options, results, method)).items() if key != "charts"}
         show_json(figures | ({"policy": policy_figures(results, results.policy)} if results.policy else {}), form)
+
+
+def _print_page(options: "ScoreOptions", typed: "Typed", by: Sequence[str], keep: Sequence[str]) -> None:
+    from xnlp_tui.api.score import kept_columns, results_of
+    from xnlp_tui.explanation.explainer import Explainer
+    from xnlp_tui.render.html.score import score_page
+
+    kept = kept_columns(options.split.rows, keep)
+    show_page(score_page(results_of(options, by), Explainer(options.session), typed, kept))
 
 
 def _print_rows(options: "ScoreOptions", form: str, keep: Sequence[str]) -> None:

@@ -43,6 +43,12 @@ def show(renderable: RenderableType) -> None:
     sys.stdout.writelines(line.rstrip(" ") + "\n" for line in captured.get().splitlines())
 
 
+def show_page(html: str) -> None:
+    """In UTF-8, as the page says of itself, whatever the terminal's encoding."""
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines([html.encode(), b"\n"])
+
+
 def show_json(value: object, form: str) -> None:
     print(as_json(value, indent=2 if form == "json" else None))
 

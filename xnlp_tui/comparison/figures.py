@@ -54,6 +54,16 @@ class SliceChange:
 
 
 @dataclass(frozen=True)
+class ConfusionChange:
+    """On how many rows each takes `label` for `predicted`. Among several labels, one of the two is None."""
+
+    label: str | None
+    predicted: str | None
+    a: int
+    b: int
+
+
+@dataclass(frozen=True)
 class Comparison:
     rows: int  # labelled, and predicted by both
     a: SideFigures
@@ -68,10 +78,11 @@ class Comparison:
     aurc_difference: float | None
     aurc_interval: Interval | None  # by the paired bootstrap
     multi_label: bool
-    matched_by: str
+    matched_by: str | None  # id, text or position; None where both were handed the same rows
     left_out: LeftOut
     classes: list[ClassChange]  # the greatest loss first
     slices: list[SliceChange]
+    confusions: list[ConfusionChange]  # the most changed
     notes: list[str]
     _pairs: Pairs = field(repr=False, compare=False)
     _columns: Mapping[str, Sequence[str]] = field(repr=False, compare=False)

@@ -18,7 +18,7 @@ Keys = Sequence[Hashable]  # None matches nothing
 
 class Match(NamedTuple):
     places: Int64  # for each row of the first file, its place in the second, or -1
-    by: str
+    by: str | None  # None where they are the very same rows
     notes: Sequence[str] = ()
 
 
@@ -37,7 +37,7 @@ def match(first: Rows, second: Rows) -> Match:
         return _by_position(first, second)
     _, best = max(found, key=lambda each: (each[0], (each[1].places >= 0).sum()))
     if not (best.places >= 0).any():
-        keys = " or ".join(dict.fromkeys(each.by for _, each in found))
+        keys = " or ".join(dict.fromkeys(str(each.by) for _, each in found))
         raise XnlpError(f"{first.source} and {second.source} have no {keys} in common; compare them on the same rows")
     if best.by != found[0][1].by:
         note = f"the ids of {first.source} and {second.source} do not name the same rows, so rows are matched by text"

@@ -8,13 +8,15 @@ import numpy as np
 
 from xnlp_kernels.arrays import Int64
 from xnlp_kernels.risk import risk_curve
-from xnlp_tui.comparison.figures import ClassChange, Comparison, SideFigures, SliceChange
+from xnlp_tui.comparison.figures import ClassChange, Comparison, ConfusionChange, SideFigures, SliceChange
 from xnlp_tui.comparison.pairs import Paired, Pairs
 from xnlp_tui.core.copies import copy_keys
 from xnlp_tui.core.labels import LabelSets, natural_order, united
-from xnlp_tui.evaluation.classes import f1_scores, rows_by_class
+from xnlp_tui.evaluation.classes import confusion_counts, f1_scores, rows_by_class
 from xnlp_tui.evaluation.significance import LEVEL, Interval, bootstrap, holm, mcnemar, tango
 from xnlp_tui.grouping.groups import Groups, group_by
+
+_MOST_CONFUSIONS = 100
 
 Change = TypeVar("Change", ClassChange, SliceChange)
 
@@ -53,6 +55,7 @@ def measure(pairs: Pairs, by: Sequence[str] = ()) -> Comparison:
         left_out=pairs.left_out,
         classes=list(map(mark, classes)),
         slices=list(map(mark, slices)),
+        confusions=_confusions(pairs),
         notes=[*pairs.notes, *(note for column in groups for note in column.notes), *_copy_notes(pairs, fixed, broken)],
         _pairs=pairs,
         _columns={heading: column.cells for heading, column in columns.items()},
@@ -115,6 +118,12 @@ def _labels(pairs: Pairs) -> Iterator[ClassChange]:
         both = len(np.intersect1d(wrong[0], wrong[1], assume_unique=True))
         fixed, broken = len(wrong[0]) - both, len(wrong[1]) - both
         yield ClassChange(name, len(true), a, b, b - a, fixed, broken, mcnemar(fixed, broken))
+
+
+def _confusions(pairs: Pairs) -> list[ConfusionChange]:
+    a, b = (confusion_counts(part.predicted, pairs.truth) for part in (pairs.a, pairs.b))
+    moved = sorted((a - b) + (b - a), key=lambda pair: (-abs(b[pair] - a[pair]), pair[0] or "", pair[1] or ""))
+    return [ConfusionChange(*pair, a[pair], b[pair]) for pair in moved[:_MOST_CONFUSIONS]]
 
 
 def _copy_notes(pairs: Pairs, fixed: int, broken: int) -> list[str]:

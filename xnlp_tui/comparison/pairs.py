@@ -49,7 +49,7 @@ class Pairs:
     truth: Labels
     a: Paired
     b: Paired
-    matched_by: str
+    matched_by: str | None
     left_out: LeftOut
     notes: Sequence[str]
 
@@ -128,7 +128,7 @@ def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
 
     base, *_ = ours = [replace(rows, labels=spelt(rows.labels, f"the labels of {rows.source}")) for rows in files]
     to_a, to_b = (
-        Match(np.arange(len(base)), "position") if _are_same(files[0], rows) else match(base, respelt)
+        Match(np.arange(len(base)), None) if _are_same(files[0], rows) else match(base, respelt)
         for rows, respelt in zip(files[-2:], ours[-2:], strict=True)
     )
     notes += [*to_a.notes, *to_b.notes]
@@ -166,8 +166,7 @@ def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
         notes.append(f"left out {counted(unlabelled, 'row')} without a label")
     matched = int(is_matched.sum())
     left_out = LeftOut(len(a.rows) - matched, len(b.rows) - matched, matched - len(places), unlabelled)
-    by = to_a.by if to_b.by == "position" else to_b.by
-    return Pairs(base, places, truth, *parts, by, left_out, list(dict.fromkeys(notes)))
+    return Pairs(base, places, truth, *parts, to_b.by or to_a.by, left_out, list(dict.fromkeys(notes)))
 
 
 def _are_same(first: Rows, second: Rows) -> bool:

@@ -67,6 +67,10 @@ def f1_scores(predicted: Labels, truth: Labels) -> tuple[float | None, float | N
 
 
 def confusions(predicted: Labels, truth: Labels) -> list[Confusion]:
+    return [Confusion(*pair, rows) for pair, rows in confusion_counts(predicted, truth).most_common(_MOST_CONFUSIONS)]
+
+
+def confusion_counts(predicted: Labels, truth: Labels) -> Counter[tuple[str | None, str | None]]:
     wrong = np.flatnonzero(mistakes(predicted, truth))
     pairs = truth.codes[wrong] * (len(predicted.names) + 1) + predicted.codes[wrong] + 1
     counts: Counter[tuple[str | None, str | None]] = Counter()
@@ -78,7 +82,7 @@ def confusions(predicted: Labels, truth: Labels) -> list[Confusion]:
             counts.update({(None, label): size for label in said if label not in true})
         else:
             counts[truth.name(row), predicted.name(row)] = size
-    return [Confusion(*pair, rows) for pair, rows in counts.most_common(_MOST_CONFUSIONS)]
+    return counts
 
 
 def correlation(pairs: Sequence[tuple[float | None, float | None]]) -> float | None:

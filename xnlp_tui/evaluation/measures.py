@@ -6,18 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool, Float64
 from xnlp_kernels.hubness import k_occurrence, skewness
-from xnlp_kernels.risk import areas, best_risk_curve, risk_curve
+from xnlp_kernels.risk import areas, risk_curve
 from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.evaluation.classes import class_figures, confusions, correlation, defined, f1_scores, steady_mean
-from xnlp_tui.evaluation.figures import CalibrationBin, Charts, Correlations, CurvePoint, Evaluation, MethodFigures
+from xnlp_tui.evaluation.curves import charts
+from xnlp_tui.evaluation.figures import Correlations, Evaluation, MethodFigures
 from xnlp_tui.evaluation.results import mistakes
 from xnlp_tui.evaluation.significance import Interval, bootstrap
 from xnlp_tui.prediction.methods import Method
 from xnlp_tui.prediction.predictions import Answers, Predictions
-
-_CURVE_POINTS, _TRUST_BINS, _CALIBRATION_BINS = 200, 100, 10
 
 
 def evaluate(
@@ -54,7 +52,7 @@ def evaluate(
             precision=correlation([(figures.hubness, figures.precision) for figures in classes]),
         ),
         methods=list(methods),
-        charts=_charts(predictions, truth),
+        charts=charts(predictions, truth),
     )
 
 
@@ -84,33 +82,3 @@ def _interval(answers: Answers, truth: Labels, aurc: float) -> Interval:
     order = np.lexsort((wrong, -confidence))  # so that the order of the rows cannot matter
     confidence, wrong = confidence[order], wrong[order]
     return bootstrap(lambda rows: risk_curve(confidence[rows], wrong[rows]).mean(), len(order), aurc)
-
-
-def risk_coverage(confidence: Float64, wrong: Bool) -> list[CurvePoint]:
-    """Evenly spaced points of the curve."""
-    count = len(wrong)
-    risks, best = risk_curve(confidence, wrong), best_risk_curve(count, int(wrong.sum()))
-    places = np.unique(np.ceil(np.linspace(0, count, _CURVE_POINTS + 1)[1:]).astype(np.int64)).tolist()
-    return [CurvePoint(i / count, float(risks[i - 1]), float(best[i - 1])) for i in places if i]
-
-
-def _calibration(confidence: Float64, wrong: Bool) -> list[CalibrationBin]:
-    """Rows of equal confidence share a bin."""
-    confidence, wrong = confidence[np.isfinite(confidence)], wrong[np.isfinite(confidence)]
-    if not len(wrong):
-        return []
-    edges = np.quantile(confidence, np.arange(1, _CALIBRATION_BINS) / _CALIBRATION_BINS, method="higher")
-    bins = np.searchsorted(edges, confidence, side="right")
-    members = (bins == each for each in np.unique(bins))
-    return [
-        CalibrationBin(steady_mean(confidence[rows]), float((~wrong[rows]).mean()), int(rows.sum())) for rows in members
-    ]
-
-
-def _charts(predictions: Predictions, truth: Labels) -> Charts:
-    wrong = mistakes(predictions.answers.labels, truth)
-    right_bins, wrong_bins = (
-        np.histogram(predictions.trust[some], _TRUST_BINS, (0, 1))[0].tolist() for some in (~wrong, wrong)
-    )
-    labelled = predictions.confidence[truth.present], wrong[truth.present]
-    return Charts(risk_coverage(*labelled), _calibration(*labelled), right_bins, wrong_bins)

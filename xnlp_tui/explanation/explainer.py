@@ -60,6 +60,11 @@ class Explainer:
         """A row of some results. `quickly` leaves out the words of a model that takes seconds to load."""
         return self._completed(outline_of(results, place), results.split, place, quickly)
 
+    def weighed(self, results: Results, place: int, quickly: bool) -> Explanation:
+        """With its words alone, which is quick enough for thousands of rows."""
+        explanation = outline_of(results, place)
+        return explanation if explanation.text is None else self._weighed(explanation, quickly)
+
     def _completed(self, explanation: Explanation, split: Split, place: int, quickly: bool = False) -> Explanation:
         """With the words behind it, and the rows that read alike."""
         if self._run.is_multi_label:
@@ -67,7 +72,9 @@ class Explainer:
         if explanation.text is None:
             return explanation
         own = self._run.references.place_of(int(split.rows.numbers[place])) if split.is_training else None
-        explanation = replace(explanation, similar=self._similar(explanation.text, own))
+        return self._weighed(replace(explanation, similar=self._similar(explanation.text, own)), quickly)
+
+    def _weighed(self, explanation: Explanation, quickly: bool) -> Explanation:
         options = None if explanation.view == YOURS else self._run.view(explanation.view).options
         if explanation.tokens is not None or options is None or (quickly and kind_of(options.model) is not NGRAM):
             return explanation

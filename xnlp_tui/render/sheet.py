@@ -44,16 +44,17 @@ class Printed(Generic[Row]):
     """Numbers are never cut. Labels fold where they must, unless they share the line with a text that is cut."""
 
     def __init__(self, columns: Sequence[Column[Row]], rows: Iterable[Row]) -> None:
-        self._columns, self._cells = columns, [[column.cell(row) for column in columns] for row in rows]
+        self.columns, self.rows = columns, list(rows)
+        self._cells = [[column.cell(row) for column in columns] for row in self.rows]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1), border_style="dim")
         natural = [
             max(cell.cell_len for cell in [Text(column.heading), *(cells[place] for cells in self._cells)])
-            for place, column in enumerate(self._columns)
+            for place, column in enumerate(self.columns)
         ]
-        cut = any(column.stretch for column in self._columns)
-        for column, width in zip(self._columns, fitted_widths(self._columns, natural, options.max_width), strict=True):
+        cut = any(column.stretch for column in self.columns)
+        for column, width in zip(self.columns, fitted_widths(self.columns, natural, options.max_width), strict=True):
             table.add_column(
                 column.heading,
                 justify="right" if column.numeric else "left",
@@ -84,10 +85,10 @@ class Facts:
     """Names down the left, with their values beside them. Rich's grid would take a quarter of a key press."""
 
     def __init__(self, *pairs: tuple[str, str | Text]) -> None:
-        self._pairs = [(name, Text(value) if isinstance(value, str) else value) for name, value in pairs]
+        self.pairs = [(name, Text(value) if isinstance(value, str) else value) for name, value in pairs]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        indent = 2 + max((cell_len(name) for name, _ in self._pairs), default=0)
-        for name, value in self._pairs:
+        indent = 2 + max((cell_len(name) for name, _ in self.pairs), default=0)
+        for name, value in self.pairs:
             for place, line in enumerate(value.wrap(console, max(1, options.max_width - indent))):
                 yield Text.assemble((set_cell_size("" if place else name, indent), "dim"), line)

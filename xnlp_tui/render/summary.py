@@ -60,7 +60,7 @@ def next_steps(results: Results, typed: Typed) -> list[Step]:
     is_default = is_chosen and (results.predictions.source.is_yours or not results.split.has_predictions)
     method = [*["--method", evaluation.method] * (not is_default), *typed.search]
     why = Step("Why it is unsure of a row", ["explain", *rows, "--row", str(row), *split, *method])
-    level, point = _low_error(evaluation) or (0.0, CurvePoint(0, 0, 0))
+    level, point = low_error(evaluation) or (0.0, CurvePoint(0, 0, 0))
     if typed.policy and typed.queries:
         first = Step("Next, watch it over time", ["monitor", *rows, *typed.policy])
     elif not evaluation.labelled and typed.queries:
@@ -83,7 +83,7 @@ def _quality(evaluation: Evaluation) -> str:
     return f"{right} are right (likely {low} to {high}): {counted(errors, 'error')} in {counted(labelled, 'row')}."
 
 
-def _low_error(evaluation: Evaluation) -> tuple[float, CurvePoint] | None:
+def low_error(evaluation: Evaluation) -> tuple[float, CurvePoint] | None:
     """The lowest round error at which half of the rows could be accepted, or else the highest at which any could."""
     curve = [
         each for each in evaluation.charts.risk_coverage if each.coverage * evaluation.labelled >= _FEWEST_ACCEPTED
@@ -96,7 +96,7 @@ def _low_error(evaluation: Evaluation) -> tuple[float, CurvePoint] | None:
 def _acceptance(evaluation: Evaluation) -> str:
     if evaluation.labelled < _FEWEST_ACCEPTED:
         return "That is too few labelled rows to say how many could be accepted unchecked."
-    if not (found := _low_error(evaluation)):
+    if not (found := low_error(evaluation)):
         return f"Even among the rows that it is surest of, over {share(_LOW_ERRORS[-1])} are wrong."
     level, point = found
     if point.coverage == 1:

@@ -1,0 +1,43 @@
+"""The points that the charts draw."""
+
+import numpy as np
+
+from xnlp_kernels.arrays import Bool, Float64
+from xnlp_kernels.risk import best_risk_curve, risk_curve
+from xnlp_tui.core.labels import Labels
+from xnlp_tui.evaluation.classes import steady_mean
+from xnlp_tui.evaluation.figures import CalibrationBin, Charts, CurvePoint
+from xnlp_tui.evaluation.results import mistakes
+from xnlp_tui.prediction.predictions import Predictions
+
+_CURVE_POINTS, _TRUST_BINS, _CALIBRATION_BINS = 200, 100, 10
+
+
+def risk_coverage(confidence: Float64, wrong: Bool) -> list[CurvePoint]:
+    """Evenly spaced points of the curve."""
+    count = len(wrong)
+    risks, best = risk_curve(confidence, wrong), best_risk_curve(count, int(wrong.sum()))
+    places = np.unique(np.ceil(np.linspace(0, count, _CURVE_POINTS + 1)[1:]).astype(np.int64)).tolist()
+    return [CurvePoint(i / count, float(risks[i - 1]), float(best[i - 1])) for i in places if i]
+
+
+def calibration(confidence: Float64, wrong: Bool) -> list[CalibrationBin]:
+    """Rows of equal confidence share a bin."""
+    confidence, wrong = confidence[np.isfinite(confidence)], wrong[np.isfinite(confidence)]
+    if not len(wrong):
+        return []
+    edges = np.quantile(confidence, np.arange(1, _CALIBRATION_BINS) / _CALIBRATION_BINS, method="higher")
+    bins = np.searchsorted(edges, confidence, side="right")
+    members = (bins == each for each in np.unique(bins))
+    return [
+        CalibrationBin(steady_mean(confidence[rows]), float((~wrong[rows]).mean()), int(rows.sum())) for rows in members
+    ]
+
+
+def charts(predictions: Predictions, truth: Labels) -> Charts:
+    wrong = mistakes(predictions.answers.labels, truth)
+    right_bins, wrong_bins = (
+        np.histogram(predictions.trust[some], _TRUST_BINS, (0, 1))[0].tolist() for some in (~wrong, wrong)
+    )
+    labelled = predictions.confidence[truth.present], wrong[truth.present]
+    return Charts(risk_coverage(*labelled), calibration(*labelled), right_bins, wrong_bins)
