@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import samples
-from xnlp_tui import import_vectors
+from xnlp_tui import apply_decisions, import_vectors, train
 from xnlp_tui.auditing.decisions import Decision, Review
 from xnlp_tui.tui.panes.review import ReviewPane
 
@@ -87,3 +87,22 @@ async def test_a_test_label_is_changed_only_after_a_warning(start):
         assert saved(run) == {}
         await user.press("r", "y", "r")
         assert saved(run) == {0: "relabel c0", 1: "relabel c1"}
+
+
+async def test_one_of_several_labels_is_added_or_removed_with_a_key(start):
+    names, pairs = list(samples.TOPICS), samples.corpus(300, noise=0.3)
+    truth = [[name for name in names if {*text.split()} & {*samples.TOPICS[name].split()}] for text, _ in pairs]
+    texts = [*(text for text, _ in pairs), "soup bread goal match coach one", "rain storm cloud frost two"]
+    labels = [*map(";".join, truth), "food", "food;weather"]
+    file = samples.write_csv(Path("a.csv"), zip(texts, labels, strict=True))
+    run = train(file, output="run.h5", label_separator=";")
+    async with start(run.path) as user:
+        await to_review(user)
+        await user.press("slash", *"coach one", "enter")
+        assert "'sport' may be missing" in user.screen
+        await user.press("r", "escape", "slash", *"frost two", "enter")
+        assert "'food' may be stray" in user.screen
+        await user.press("r")
+    apply_decisions(run, Review(run).path, "b.csv")
+    corrected = file.read_bytes().replace(b"one,food", b"one,food;sport").replace(b"two,food;", b"two,")
+    assert Path("b.csv").read_bytes() == corrected

@@ -18,7 +18,7 @@ from xnlp_tui.evaluation.session import Session
 from xnlp_tui.prediction.policy import Policy, read_policy, settings_under
 from xnlp_tui.prediction.settings import DEFAULT_K, Settings
 from xnlp_tui.runs.run import Run
-from xnlp_tui.runs.split import Split
+from xnlp_tui.runs.split import QUERIES, Split
 from xnlp_tui.search.hardware import Hardware
 from xnlp_tui.training.run_cache import find_run
 
@@ -106,6 +106,10 @@ def ask(
     **flags: Unpack[ReadingFlags],
 ) -> ScoreOptions:
     """Whatever can be refused is refused before a training that takes minutes. `cited` is as in `find_run`."""
+    if split == QUERIES:  # as the audit calls them
+        if queries is None:
+            raise XnlpError("the split 'queries' is a file that is given beside the run; give that file too")
+        split = None
     if queries is not None and split is not None:
         raise XnlpError("give either a file of queries or a split, not both")
     settings, reading = Settings(view, metric, DEFAULT_K if k is None else k, hubness, method), Reading(**flags)

@@ -85,7 +85,9 @@ def _posterior(signals: Sequence[Signal], labels: Int64, classes: int) -> _Poste
         # Where most errors fall on pairs of classes that do not recur, the pairs that do are merely hard to tell apart.
         habit = (np.sum(posterior * np.minimum(seen, 1)) / (wrong.sum() + 1e-9)) ** 2
         slips = by_chance + habit * ((seen + _PRIOR_ROWS * by_chance) / sizes[others] - by_chance)
-    return _Posterior(wrong, others[np.arange(count), joint.argmax(axis=1)], given, shares.max(axis=1))
+    # A habit speaks for a class. That nobody made this slip before is no reason to suggest a class that fits less.
+    suggested = (shares * np.maximum(slips, by_chance)).argmax(axis=1)
+    return _Posterior(wrong, others[np.arange(count), suggested], given, shares.max(axis=1))
 
 
 def _votes(near: Neighbourhood, labels: Int64, belief: Float64, classes: int, rows: slice | Int64) -> Float64:

@@ -12,6 +12,7 @@ from xnlp_kernels.metrics import METRICS
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.prediction.settings import DEFAULT_K
 from xnlp_tui.runs.manifest import SPLITS
+from xnlp_tui.runs.split import QUERIES
 
 if TYPE_CHECKING:
     from xnlp_tui.render.summary import Typed
@@ -88,7 +89,9 @@ scoring = together(
         metavar="NAME",
         help="As `score` lists it, or `best`.  [default: best in tables; else the view's trust]",
     ),
-    click.option("--split", type=choice(*SPLITS), help="The run's own rows to score.  [default: test, dev or train]"),
+    click.option(
+        "--split", type=choice(*SPLITS, QUERIES), help="The run's own rows to score.  [default: test, dev or train]"
+    ),
     click.option("--force", is_flag=True, help="Make a labelled file's run anew, though it is cached."),
     reading,
     hardware,
@@ -111,7 +114,7 @@ def best_for_people(form: str, flags: dict[str, Any]) -> None:
 
 
 def refuse_split_of(queries: Path | None, flags: dict[str, Any]) -> None:
-    if queries and flags["split"]:
+    if queries and flags["split"] not in (None, QUERIES):
         raise click.UsageError("Give either QUERIES or --split, not both.")
 
 

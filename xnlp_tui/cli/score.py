@@ -107,7 +107,8 @@ def _print_rows(options: "ScoreOptions", form: str, keep: Sequence[str]) -> None
         records = records_of(options, results.split.rows, results.predictions, kept)
     write_csv(sys.stdout, map(_flat, records)) if form == "csv" else show_records(records, form)
     if bad:
-        raise XnlpError(f"{counted(len(bad), 'line')} of standard input could not be scored; the first: {bad[0].error}")
+        first = f"; the first: {bad[0].error}" * (form != "csv")
+        raise XnlpError(f"{counted(len(bad), 'line')} of standard input could not be scored{first}")
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
