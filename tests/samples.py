@@ -72,3 +72,18 @@ def blobs(count=60, dimensions=8, classes=3, seed=0, spread=1.0):
     labels = np.arange(count) % classes
     noise = spread * np.random.default_rng(seed).normal(size=(count, dimensions))
     return (centres[labels] + noise).astype(np.float32), np.array([f"c{label}" for label in labels])
+
+
+def traffic(days=4, rows=100, new_from=None, seed=5):
+    """Records with a date and a true label. From the day `new_from`, a third are about a topic that `corpus` lacks."""
+    random, records = np.random.default_rng(seed), []
+    for row, (text, label) in enumerate(corpus(days * rows, seed, noise=0.3)):
+        if new_from and (day := row // rows + 1) >= new_from and random.random() < 1 / 3:
+            words = random.choice(["refund", "invoice", "billing", "payment", "charge", "bank", "card"], 4, False)
+            text, label = " ".join([*words, f"on{day}"]), "money"
+        records.append({"text": text, "date": f"2025-03-{row // rows + 1:02}T10:{row % 60:02}", "label": label})
+    return records
+
+
+def without_labels(records):
+    return [{key: value for key, value in record.items() if key != "label"} for record in records]

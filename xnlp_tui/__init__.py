@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from xnlp_tui.api.calibrate import calibrate
     from xnlp_tui.api.compare import compare
     from xnlp_tui.api.explain import explain
+    from xnlp_tui.api.monitor import monitor
+    from xnlp_tui.api.pick import pick
     from xnlp_tui.api.reference import Reference, Scores
     from xnlp_tui.api.score import evaluate, score_rows
     from xnlp_tui.api.train import import_vectors, train
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from xnlp_tui.core.errors import XnlpError
     from xnlp_tui.evaluation.figures import Evaluation
     from xnlp_tui.explanation.result import Explanation
+    from xnlp_tui.monitoring.report import Monitoring
     from xnlp_tui.prediction.policy import Policy
     from xnlp_tui.prediction.predictions import Predictions
     from xnlp_tui.prediction.predictor import Predictor
@@ -34,6 +37,7 @@ __all__ = [
     "Evaluation",
     "Explanation",
     "Finding",
+    "Monitoring",
     "Policy",
     "Predictions",
     "Predictor",
@@ -48,8 +52,10 @@ __all__ = [
     "evaluate",
     "explain",
     "import_vectors",
+    "monitor",
     "open_run",
     "pairwise_distances",
+    "pick",
     "score_rows",
     "train",
 ]
@@ -60,6 +66,7 @@ _MODULES = {
     "Evaluation": "evaluation.figures",
     "Explanation": "explanation.result",
     "Finding": "auditing.findings",
+    "Monitoring": "monitoring.report",
     "Policy": "prediction.policy",
     "Predictions": "prediction.predictions",
     "Predictor": "prediction.predictor",
@@ -74,8 +81,10 @@ _MODULES = {
     "evaluate": "api.score",
     "explain": "api.explain",
     "import_vectors": "api.train",
+    "monitor": "api.monitor",
     "open_run": "runs.run",
     "pairwise_distances": "search.pairwise",
+    "pick": "api.pick",
     "score_rows": "api.score",
     "train": "api.train",
 }

@@ -73,5 +73,5 @@ def apply_decisions(
     for text in made.notes(opened):
         notice(text)
     notice(write_copy(opened, made, split, Path(output), force, optional_path(original)))
-    for other in (role for role in opened.splits if role != split and made.changes(role)):
+    for other in (role for role in opened.manifest.inputs if role != split and made.changes(role)):
         notice(f"the {other} file has changes too; write them with --split {other}")

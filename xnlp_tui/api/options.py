@@ -83,6 +83,14 @@ class ScoreOptions:
         self.check_flags(split.rows)
         return split
 
+    @cached_property
+    def rows(self) -> Rows:
+        """The queries, read but not embedded, for a verb that takes them a block at a time."""
+        if self.queries is None:
+            raise XnlpError("give rows to predict: a path, a data frame, or a sequence of texts")
+        self.check_flags(rows := self.session.prepared.read(self.queries, self.reading))
+        return rows
+
     def check_flags(self, rows: Rows) -> None:
         """Each must name a column of these rows, or of the training file."""
         check_flags(self.reading, rows, self.run.references.rows, trained=self.run.manifest.reading)

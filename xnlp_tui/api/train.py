@@ -1,8 +1,8 @@
 """`xnlp train` and `xnlp import`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from xnlp_tui.api.options import ReadingFlags
 from xnlp_tui.core.files import File, optional_path
@@ -21,6 +21,7 @@ def train(
     *,
     dev: Data | None = None,
     dev_from: File | None = None,
+    add: Data | Sequence[Data] = (),
     output: File | None = None,
     model: str | Sequence[str] = "ngram",
     metric: str = "cos",
@@ -42,6 +43,7 @@ def train(
         _optional_file(dev),
         model,
         dev_from=dev_from,
+        add=[as_file(each) for each in _each(add)],
         metric=metric,
         loss=loss,
         adversary=adversary,
@@ -74,3 +76,11 @@ def import_vectors(
 
 def _optional_file(data: Data | None) -> Path | None:
     return None if data is None else as_file(data)
+
+
+def _each(given: Any) -> Sequence[Data]:
+    """A list of records is one table. Any other list holds several."""
+    if not isinstance(given, list | tuple):
+        return [given]
+    has_records = any(isinstance(cell, str) for each in given if isinstance(each, Mapping) for cell in each.values())
+    return [given] if has_records else given

@@ -62,7 +62,7 @@ def check_all(pool: Pool, hardware: Hardware) -> Tree:
     hubs = distinct.spread(harmful_hubs(near, task))
     found = {
         **find_copies(links, distinct, pool),
-        "hub": hubs.take(pool.files[hubs.places] == 0),  # only training rows vote
+        "hub": hubs.take(pool.files[hubs.places] <= len(run.manifest.first_rows)),  # only training rows vote
         "outlier": distinct.spread(outliers(near)),
     }
     return {

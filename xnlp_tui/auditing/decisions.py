@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from xnlp_store.locks import locked
 from xnlp_tui.auditing.findings import classes_in
-from xnlp_tui.auditing.pool import Key
+from xnlp_tui.auditing.pool import Key, Pool
 from xnlp_tui.core.documents import read_users_document, write_document
 from xnlp_tui.core.errors import XnlpError, counted, listing, quoted
 from xnlp_tui.core.files import check_input, check_output, file_hash
@@ -24,7 +24,7 @@ _MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class Decision:
-    split: Literal["train", "dev", "test"]  # the file, as in a finding
+    split: Annotated[str, msgspec.Meta(pattern=r"^(train|dev|test|added(-\d+)?)$")]  # the file, as in a finding
     row: int
     action: Literal["keep", "relabel", "drop"]
     label: Value = None  # on a run with several labels on a row, the whole list
@@ -145,8 +145,8 @@ def write_copy(
     if file_hash(source) != inputs[role].sha256:
         raise XnlpError(f"{source} is not the {role} file as the run read it; give that file as QUERIES")
     changes, is_training = decisions.changes(role), role == "train"
-    splits = [role, "dev"] if is_training and "dev" in run.splits and "dev" not in inputs else [role]
-    last = max(int(run.split(name).rows.numbers[-1]) for name in splits)
+    pool = Pool(run, None)
+    last = int(pool.numbers[pool.files == pool.roles.index(role)].max())
     if strange := [row for row in changes if not 0 <= row <= last]:
         raise XnlpError(f"the decisions name row {listing(strange)}, but the rows of {source} are 0 to {last:,}")
     write_corrected(source, run.manifest.reading, None if is_training else set(run.classes), changes, output)

@@ -25,9 +25,13 @@ class Pool:
             "train" if split.name == "dev" and "dev" not in run.manifest.inputs else split.name for split in self.splits
         ]
         sizes = [len(split.rows) for split in self.splits]
-        self.roles = list(dict.fromkeys(roles))  # one for each file
+        self.roles = list(dict.fromkeys(["train", *run.manifest.first_rows, *roles]))  # one for each file
         self.files = np.repeat([self.roles.index(role) for role in roles], sizes)
         self.numbers = np.concatenate([split.rows.numbers for split in self.splits])
+        numbered_on = run.references.rows.numbers
+        for role, first in run.manifest.first_rows.items():
+            places = np.flatnonzero(numbered_on >= first)
+            self.files[places], self.numbers[places] = self.roles.index(role), numbered_on[places] - first
         self.labels = joined_labels([split.rows.labels for split in self.splits])
         self.starts = list(accumulate(sizes, initial=0))
 

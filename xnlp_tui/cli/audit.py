@@ -11,8 +11,10 @@ from xnlp_tui.cli.terminal import show, show_page, show_records, suggest
 from xnlp_tui.core.documents import as_json
 from xnlp_tui.core.events import notice
 from xnlp_tui.render.spreadsheet import write_csv
-from xnlp_tui.runs.manifest import SPLITS
+from xnlp_tui.runs.manifest import SPLITS, added_role
 from xnlp_tui.runs.split import QUERIES
+
+_MOST_ADDED = 30
 
 
 @click.command()
@@ -24,7 +26,10 @@ from xnlp_tui.runs.split import QUERIES
     "-o", "--output", type=flags.FILE, metavar="FILE", help="The corrected copy, in the format of its suffix."
 )
 @click.option(
-    "--split", type=flags.choice(*SPLITS, QUERIES), help="The file to correct, or to list.  [default: train; all]"
+    "--split",
+    type=flags.choice(*SPLITS, QUERIES, *map(added_role, range(_MOST_ADDED))),
+    metavar="NAME",
+    help="The file to correct, or to list: train, dev, test, queries, added, added-2…  [default: train; all]",
 )
 @click.option("--force", is_flag=True, help="Replace FILE if it exists, or make a labelled file's run anew.")
 @flags.output_format("json", "jsonl", "csv", "html")

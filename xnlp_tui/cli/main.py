@@ -15,6 +15,8 @@ from xnlp_tui.cli.fetch import fetch
 from xnlp_tui.cli.import_ import import_
 from xnlp_tui.cli.info import info
 from xnlp_tui.cli.jobs import jobs
+from xnlp_tui.cli.monitor import monitor
+from xnlp_tui.cli.pick import pick
 from xnlp_tui.cli.reproduce import reproduce
 from xnlp_tui.cli.score import score
 from xnlp_tui.cli.terminal import complain, reporting
@@ -48,7 +50,10 @@ class _Verbs(click.Group):
 
 @click.group(
     cls=_Verbs,
-    commands=[tui, score, explain, calibrate, audit, compare, train, import_, info, jobs, reproduce, fetch, demo],
+    commands=[
+        *(tui, score, explain, calibrate, monitor, pick, audit, compare),
+        *(train, import_, info, jobs, reproduce, fetch, demo),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="xnlp")

@@ -12,6 +12,9 @@ from xnlp_tui.search.hardware import Hardware
 
 @click.command()
 @flags.making
+@click.option(
+    "--add", type=flags.FILE, multiple=True, metavar="FILE", help="More rows to train on, such as those from `pick`."
+)
 @click.option("--dev-from", type=flags.FILE, metavar="RUN", help="Set the same texts aside as that run did.")
 @click.option(
     "--model",

@@ -42,7 +42,8 @@ def group_by(column: NamedColumn) -> Groups:
 class Grouper:
     """For rows that come in batches. Only the whole column shows how to group it, so cells get a key meanwhile."""
 
-    def __init__(self, heading: str, holds_labels: bool = False) -> None:
+    def __init__(self, heading: str, holds_labels: bool = False, most_numbers: int = _MOST_NUMBERS) -> None:
+        self._most_numbers = most_numbers  # that stand for themselves
         self._heading, self._holds_labels, self._is_about_time = heading, holds_labels, is_about_time(heading)
         self._keys: dict[str | WrittenDay | None, int] = {}
         self._texts: list[str | None] = []  # the first cell of each key
@@ -69,7 +70,7 @@ class Grouper:
             ]
             notes = notes if guess else []
         elif not self._holds_labels and self._is_most(numbers := _numbers(texts), texts):
-            names = _ranges(numbers, texts, self._sizes)
+            names = _ranges(numbers, texts, self._sizes, self._most_numbers)
         is_ordered = bool(names)
         names |= self._by_value({key: text for key, text in texts.items() if key not in names})
         values: list[str | None] = [*dict.fromkeys(names.values()), *[None] * (None in self._keys)]
@@ -115,11 +116,13 @@ def _numbers(texts: Mapping[int, str]) -> dict[int, float]:
     return numbers
 
 
-def _ranges(numbers: Mapping[int, float], texts: Mapping[int, str], sizes: Mapping[int, int]) -> dict[int, str]:
+def _ranges(
+    numbers: Mapping[int, float], texts: Mapping[int, str], sizes: Mapping[int, int], most: int
+) -> dict[int, str]:
     """A few numbers stand for themselves. More go into bins of about equal size, named by their least and greatest."""
     keys = sorted(numbers, key=lambda key: (numbers[key], len(texts[key]), texts[key]))
     distinct, firsts, places = np.unique([numbers[key] for key in keys], return_index=True, return_inverse=True)
-    if len(distinct) <= _MOST_NUMBERS:
+    if len(distinct) <= most:
         return {key: texts[keys[first]] for key, first in zip(keys, firsts[places].tolist(), strict=True)}
     rows = np.bincount(places, [sizes[key] for key in keys])
     _, starts, bins = np.unique(

@@ -42,6 +42,8 @@ class Request:
         words = ["train" if recipe.models else "import", *files]
         for model in () if recipe.models == ("ngram",) else recipe.models:
             words += ["--model", model]
+        for path in recipe.added:
+            words += ["--add", str(path)]
         for name, value in flags.items():
             words += [] if value is None else [f"--{name.replace('_', '-')}", str(value)]
         return words + ["--force"] * self.force

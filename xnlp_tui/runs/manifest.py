@@ -1,6 +1,6 @@
 """What a run file says about itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xnlp_tui.core.events import Epoch
 from xnlp_tui.core.rows import Reading
@@ -41,7 +41,14 @@ class Manifest:
     created: str
     metric: str
     views: list[View]
-    inputs: dict[str, Input]  # by split, and the word vectors
+    inputs: dict[str, Input]  # by split, the added files, and the word vectors
     reading: Reading
     versions: dict[str, str]
     notices: list[str]  # the notes from reading the inputs and fitting the views
+    # An added file's rows are numbered on from the training file's. By role, the number that its row 0 has.
+    first_rows: dict[str, int] = field(default_factory=dict)
+
+
+def added_role(place: int) -> str:
+    """What a file of `--add` is called among the inputs, in findings and in decisions."""
+    return f"added-{place + 1}" if place else "added"

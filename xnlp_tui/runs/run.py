@@ -124,7 +124,8 @@ class Run:
 
     def _has_only_predicted_training_rows(self) -> bool:
         """The user's predictions are then all in the training file, and all of them are to be judged."""
-        return self.splits[-1] == "dev" and "dev" not in self.manifest.inputs and self.references.has_predictions
+        is_one_file = self.splits[-1] == "dev" and "dev" not in self.manifest.inputs and not self.manifest.first_rows
+        return is_one_file and self.references.has_predictions
 
     @cached_property
     def _training_file(self) -> Split:

@@ -42,7 +42,7 @@ class _Built(NamedTuple):
 
 def build(recipe: Recipe, path: Path, hardware: Hardware, overwrite: bool) -> None:
     inputs = recipe.inputs
-    rows, notes = read_splits(recipe)
+    rows, notes, first_rows = read_splits(recipe)
     for text in notes:  # before a training that may take hours
         notice(text)
     for model in recipe.models:
@@ -60,6 +60,7 @@ def build(recipe: Recipe, path: Path, hardware: Hardware, overwrite: bool) -> No
         reading=recipe.reading,
         versions={"xnlp": VERSION, **{library: version(library) for library in _LIBRARIES}},
         notices=[*notes, *(text for each in built for text in each.notes)],
+        first_rows=first_rows,
     )
     for text in manifest.notices[len(notes) :]:
         notice(text)

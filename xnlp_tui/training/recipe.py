@@ -16,7 +16,7 @@ from xnlp_tui.core.rows import Reading
 from xnlp_tui.core.version import code_hash
 from xnlp_tui.models.options import Options
 from xnlp_tui.models.registry import model_identity
-from xnlp_tui.runs.manifest import SPLITS, Input
+from xnlp_tui.runs.manifest import Input, added_role
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Recipe:
     options: Options = field(default_factory=Options)
     dev_from: Path | None = None  # a run whose dev rows are set aside again
     awaits_queries: bool = False  # a reading flag may then name a column that only they have
+    added: tuple[Path, ...] = ()  # more rows to train on
 
     @staticmethod
     def of_flags(
@@ -38,8 +39,10 @@ class Recipe:
         models = (model,) if isinstance(model, str) else tuple(model) or ("ngram",)
         reading = Reading(**{each.name: flags.pop(each.name, None) for each in fields(Reading)})
         vectors, dev_from = flags.pop("word_vectors", None), optional_path(flags.pop("dev_from", None))
+        added = tuple(map(Path, flags.pop("add", ())))
         options = Options(models[0], word_vectors=None if vectors is None else os.fspath(vectors), **flags)
-        return Recipe(Path(train), optional_path(dev), optional_path(test), reading, models, options, dev_from)
+        files = Path(train), optional_path(dev), optional_path(test)
+        return Recipe(*files, reading, models, options, dev_from, added=added)
 
     @cached_property
     def views(self) -> list[Options]:
@@ -50,6 +53,7 @@ class Recipe:
         word_vectors = Path(self.options.word_vectors) if self.options.word_vectors else None
         files = {
             "train": self.train,
+            **{added_role(place): path for place, path in enumerate(self.added)},
             "dev": self.dev,
             "test": self.test,
             "word_vectors": word_vectors,
@@ -66,7 +70,7 @@ class Recipe:
         if self.dev and self.dev_from:
             raise XnlpError("give either --dev or --dev-from, not both")
         for role, path in self.files.items():
-            (check_input if role in SPLITS else check_file)(path)
+            (check_file if role in ("word_vectors", "dev_from") else check_input)(path)
         if output is not None:
             check_output(output, force, list(self.files.values()))
 

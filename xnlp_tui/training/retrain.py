@@ -1,6 +1,6 @@
 """The recipe that made a run, for other files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,8 +9,8 @@ from xnlp_tui.runs.run import Run
 from xnlp_tui.training.recipe import Recipe
 
 
-def recipe_again(run: Run, replaced: Mapping[str, Path]) -> Recipe:
-    """With the same settings, and the same rows set aside as dev."""
+def recipe_again(run: Run, replaced: Mapping[str, Path], more: Sequence[Path] = ()) -> Recipe:
+    """With the same settings, and the same rows set aside as dev. `more` are files to add, unless it has them."""
     manifest = run.manifest
     files = {role: Path(given.path) for role, given in manifest.inputs.items()} | dict(replaced)
     trained = [view.options for view in manifest.views if view.options]
@@ -22,4 +22,6 @@ def recipe_again(run: Run, replaced: Mapping[str, Path]) -> Recipe:
     dev_from = run.path.absolute() if "dev" in run.splits and "dev" not in files else None
     settings["metric"] = manifest.metric
     options, models = Options(**settings), tuple(each.model for each in trained)
-    return Recipe(files["train"], files.get("dev"), files.get("test"), manifest.reading, models, options, dev_from)
+    added = tuple(dict.fromkeys([*(files[role] for role in manifest.first_rows), *map(Path.absolute, more)]))
+    splits = files["train"], files.get("dev"), files.get("test")
+    return Recipe(*splits, manifest.reading, models, options, dev_from, added=added)

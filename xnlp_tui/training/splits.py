@@ -1,6 +1,8 @@
 """Reads a recipe's files, and sets the dev rows aside."""
 
 from dataclasses import replace
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,40 +10,55 @@ from xnlp_kernels.arrays import Bool, Int64
 from xnlp_tui.core.classes import check_classes
 from xnlp_tui.core.copies import copy_groups
 from xnlp_tui.core.errors import counted, listing
-from xnlp_tui.core.labels import Labels, LabelSets
+from xnlp_tui.core.labels import Labels, LabelSets, united
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.core.splits import DEV_SHARE, same_texts, stratified_share
 from xnlp_tui.data.columns import check_flags
 from xnlp_tui.data.reader import read_rows
 from xnlp_tui.prediction.embedding import texts_of
+from xnlp_tui.runs.manifest import added_role
 from xnlp_tui.runs.run import Run
+from xnlp_tui.training.added import leak_notes, read_added, with_added
 from xnlp_tui.training.recipe import Recipe
 
 
-def read_splits(recipe: Recipe) -> tuple[dict[str, Rows], list[str]]:
-    """By name, and the notes on them all. The run keeps those once, so the rows come without theirs."""
+class Splits(NamedTuple):
+    rows: dict[str, Rows]  # by name
+    notes: list[str]  # on them all. The run keeps those once, so the rows come without theirs
+    first_rows: dict[str, int]  # as in the manifest
+
+
+def read_splits(recipe: Recipe) -> Splits:
     reads_texts = bool(recipe.models)
     train = read_rows(recipe.train, recipe.reading, ignore_vectors=reads_texts)
-    notes = list(train.notes)
+    notes, file_rows = list(train.notes), len(train)
     if len(unlabelled := train.numbers[~train.labels.present]) and train.labels.names:
         count = counted(len(unlabelled), "row")
         notes.append(f"{train.source}: left out {count} without a label: {listing(unlabelled.tolist())}")
         train = train.take(np.flatnonzero(train.labels.present))
     notes += check_classes(train.labels, train.source)
     classes, several = train.labels.classes, isinstance(train.labels, LabelSets)
+    added = []
+    for path in recipe.added:
+        added.append(read_added(path, recipe.reading, classes, several))
+        classes = united(classes, added[-1].labels.classes)
     splits = {
         name: read_rows(path, recipe.reading, classes, several=several, ignore_vectors=reads_texts)
         for name, path in (("dev", recipe.dev), ("test", recipe.test))
         if path
     }
-    notes += [text for rows in splits.values() for text in rows.notes]
+    notes += [text for rows in (*added, *splits.values()) for text in rows.notes]
     if not recipe.awaits_queries:
         check_flags(recipe.reading, train, *splits.values())
     for rows in (train, *splits.values()) if reads_texts else ():
         texts_of(rows)
     if reads_texts and recipe.dev is None and (aside := _dev_rows(train, recipe)).any():
         train, splits["dev"] = train.take(np.flatnonzero(~aside)), train.take(np.flatnonzero(aside))
-    return {name: replace(rows, notes=()) for name, rows in {"train": train, **splits}.items()}, notes
+    first_rows = list(accumulate((int(rows.numbers[-1]) + 1 for rows in added), initial=file_rows))[:-1]
+    notes += leak_notes(added, splits)
+    named = {"train": with_added(train, added, first_rows) if added else train, **splits}
+    firsts = {added_role(place): first for place, first in enumerate(first_rows)}
+    return Splits({name: replace(rows, notes=()) for name, rows in named.items()}, notes, firsts)
 
 
 def _dev_rows(train: Rows, recipe: Recipe) -> Bool:

@@ -27,7 +27,7 @@ class Corrections:
         self._written: dict[str, tuple[Changes, Path]] = {}  # by the file's role
 
     def write(self, decisions: Decisions) -> None:
-        if roles := self._changed(decisions, SPLITS):
+        if roles := self._changed(decisions, (*SPLITS, *self._run.manifest.first_rows)):
             self._write_each(decisions, roles, lambda: None)
 
     def retrain(self, decisions: Decisions, start: Callable[[Request], None]) -> None:
@@ -36,7 +36,7 @@ class Corrections:
         def train() -> None:
             start(Request(recipe_again(self._run, {role: self._written[role][1] for role in roles})))
 
-        if roles := self._changed(decisions, SPLITS[:2]):
+        if roles := self._changed(decisions, (*SPLITS[:2], *self._run.manifest.first_rows)):
             stale = [role for role in roles if self._written.get(role, [None])[0] != decisions.changes(role)]
             self._write_each(decisions, stale, train)
 

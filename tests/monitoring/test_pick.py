@@ -1,0 +1,142 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+
+import samples
+from samples import traffic, without_labels, write_jsonl
+from xnlp_tui import Predictor, apply_decisions, audit, monitor, open_run, pick, train
+from xnlp_tui.monitoring.accuracy import measured, sample
+
+ODD = ["=1+1 zork", "-café “crème” zork", 'two\nlines, "quoted"; zork']
+
+
+@pytest.fixture
+def pool():
+    records = traffic(2, new_from=2) + [{"text": text, "date": "2025-03-02", "label": "food"} for text in ODD]
+    return write_jsonl(Path("pool.jsonl"), without_labels(records)), records
+
+
+def filled(printed, records):
+    lines = list(csv.DictReader(io.StringIO(printed.removeprefix("\ufeff"), newline="")))
+    return [line | {"label": records[int(line["row"])]["label"].title()} for line in lines]
+
+
+def saved(lines, way):
+    """As spreadsheets save, after a sort by text."""
+    grid = [list(lines[0]), *(list(line.values()) for line in sorted(lines, key=lambda line: line["text"]))]
+    if way == "xlsx":
+        book = openpyxl.Workbook()
+        for cells in grid:
+            book.active.append([int(cell) if cell.isdigit() else cell for cell in cells])
+        book.save("saved.xlsx")
+        return Path("saved.xlsx")
+    encoding, separator, ending = way
+    with Path("saved.csv").open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=separator, lineterminator=ending).writerows([*grid, [""] * len(grid[0])])
+    return Path("saved.csv")
+
+
+@pytest.mark.parametrize("way", [("utf-8-sig", ",", "\r\n"), ("cp1252", ";", "\r\n"), ("utf-16", "\t", "\r\n"), "xlsx"])
+def test_the_file_comes_back_from_a_spreadsheet(xnlp, watched, pool, way):
+    path, records = pool
+    printed = xnlp("pick", watched, path, "-n", len(records), "--for", "estimate").out
+    assert printed.startswith("\ufeffsuggested,label,text,row,weight,date\n")
+    assert "'=1+1" in printed
+    back = saved(filled(printed, records), way)
+    assert monitor(watched, path, labelled=back).accuracy == pytest.approx(monitor(watched, records).accuracy)
+    before = open_run(watched)
+    after = train(before.manifest.inputs["train"].path, add=back)
+    rows = after.references.rows
+    added = {(rows.texts[at], rows.labels.name(at).lower()) for at in np.flatnonzero(rows.numbers >= 300)}
+    assert added == {(each["text"], each["label"]) for each in records}
+    assert after.classes == ["food", "Money", "sport", "weather"]
+    assert list(after.split("dev").rows.texts) == list(before.split("dev").rows.texts)
+
+
+def test_the_closest_calls_are_picked_and_no_copy_of_anything(watched):
+    texts = [text for text, _ in samples.corpus(150, seed=9, noise=0.5)]
+    margins = np.ptp(np.sort(Predictor(watched, method="fusion").predict(texts).probabilities)[:, -2:], axis=1)
+    hardest = texts[margins.argmin()]
+    variants = [hardest.upper(), *(f"{hardest} {number}" for number in range(1_000, 1_030))]
+    picks = pick(watched, [*texts, *variants, "", *open_run(watched).references.rows.texts], 20)
+    assert sum(each["text"].lower().startswith(hardest) for each in picks) == 1
+    rows = [each["row"] for each in picks if each["row"] < len(texts)]
+    assert len(rows) >= 19
+    assert margins[rows].max() <= np.sort(margins)[25]
+
+
+def test_every_column_is_kept_and_a_small_pool_is_noted(xnlp, watched):
+    records = [
+        {"id": row, "body": text, "label": label, "row": "r", "weight": 70, "tags": ["a"], "predicted": "food"}
+        for row, (text, label) in enumerate(samples.corpus(5, seed=3))
+    ]
+    outcome = xnlp("pick", watched, write_jsonl(Path("pool.jsonl"), records), "-n", 9, "--format", "json")
+    assert "only 5 different rows" in outcome.err
+    first = min(outcome.json, key=lambda each: each["row"])
+    theirs = {"your_label": "food", "your_row": "r", "your_weight": 70, "tags": ["a"], "predicted": "food"}
+    assert first == {"suggested": "food", "label": None, "body": records[0]["body"], "row": 0, "id": 0, **theirs}
+
+
+def test_labels_that_would_mislead_are_refused_or_noted(xnlp, watched, pool):
+    path, records = pool
+
+    def given(lines):
+        return "monitor", watched, path, "--labelled", saved(lines, ("utf-8", ",", "\n"))
+
+    for_training = filled(xnlp("pick", watched, path, "-n", 30).out, records)
+    assert "picked for training" in xnlp.refusal(*given(for_training))
+    lines = filled(xnlp("pick", watched, path, "-n", 30, "--for", "estimate").out, records)
+    assert "has no labels yet" in xnlp.refusal(*given([line | {"label": ""} for line in lines]))
+    assert "twice" in xnlp.refusal(*given([*lines, lines[0]]))
+    assert "'12-May' as its weight" in xnlp.refusal(*given([lines[0] | {"weight": "12-May"}, *lines[1:]]))
+    shifted = [line | {"row": str((int(line["row"]) + 1) % 200)} for line in lines]
+    assert "was picked from other rows" in xnlp.refusal(*given(shifted))
+    assert "add up to" in xnlp(*given(lines[:20])).err
+    assert "left out 1 row without a label" in xnlp(*given([lines[0] | {"label": ""}, *lines[1:]])).err
+
+
+def test_added_rows_are_audited_and_corrected_in_their_own_file(texts, notices):
+    rows = [
+        *samples.corpus(12, seed=4, noise=0),
+        ("soup bread butter onion oven", "weather"),
+        samples.corpus(30, 1, 0.6)[0],
+    ]
+    more = samples.write_csv(Path("more.csv"), [*rows, ("goal goal", "sprt"), ("rain", "")])
+    run = train(*texts, add=[more])
+    assert "adds 1 class: 'sprt' (did you mean 'sport'?)" in "\n".join(notices)
+    assert {
+        "more.csv: left out 1 row without a label",
+        "more.csv repeats 1 test row, which flatters the test figures",
+    } <= set(notices)
+    assert ("added", 12, "food") in [(each.split, each.row, each.suggested) for each in audit(run)]
+    decisions = [{"split": "added", "row": 12, "action": "relabel", "label": "food"}]
+    Path("made.json").write_text(json.dumps({"format": "xnlp-decisions", "run": run.id, "decisions": decisions}))
+    apply_decisions(run, "made.json", "fixed.csv", split="added")
+    assert Path("fixed.csv").read_text() == more.read_text().replace("oven,weather", "oven,food")
+
+
+@pytest.mark.parametrize("count", [1, 7, 199, 200])
+def test_each_row_is_drawn_as_often_as_its_weight_says(count):
+    chances, total = np.random.default_rng(0).beta(3, 0.3, 200), np.zeros(200)
+    for seed in range(1_000 if count == 7 else 1):
+        places, weights = sample(chances, count, seed)
+        assert (len(set(places)), weights.sum()) == (count, 200)
+        total[places] += weights / 1_000
+    assert count != 7 or np.abs(total.reshape(10, 20).mean(axis=1) - 1).max() < 0.15
+
+
+@pytest.mark.parametrize("overconfidence", [1, 2])
+def test_the_estimate_is_unbiased_and_its_interval_covers(overconfidence):
+    random = np.random.default_rng(0)
+    chances = random.beta(3, 0.25, 5_000)
+    right = random.random(5_000) < chances**overconfidence
+    draws = (sample(chances, 100, seed) for seed in range(300))
+    found = [measured(right[at], chances[at], 1.0 * weights, chances.mean(), 5_000) for at, weights in draws]
+    assert np.mean([each.accuracy for each in found]) == pytest.approx(right.mean(), abs=0.005)
+    assert np.mean([each.interval[0] <= right.mean() <= each.interval[1] for each in found]) >= 0.93
+    assert np.mean([each.worth for each in found]) > 125

@@ -1,0 +1,48 @@
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from xnlp_tui.cli import flags
+from xnlp_tui.cli.terminal import gate, show, show_json, suggest
+from xnlp_tui.render.spreadsheet import write_csv
+
+
+@click.command()
+@click.argument("run", type=flags.FILE)
+@click.argument("traffic", type=flags.FILE)
+@click.option("--policy", type=flags.FILE, metavar="FILE", help="From `calibrate`: adds each period's verdicts.")
+@click.option("--by", metavar="COLUMN", help="What makes a period.  [default: the first column of dates]")
+@click.option("--labelled", type=flags.FILE, metavar="FILE", help="From `pick --for estimate`, or a random sample.")
+@click.option("--check", is_flag=True, help="Exit with 3 if there is an alarm.")
+@flags.output_format("json", "csv")
+@flags.reading
+@flags.hardware
+def monitor(run: Path, traffic: Path, check: bool, form: str, **options: Any) -> None:
+    """Say whether traffic is still like the rows that the run knows.
+
+    TRAFFIC is a log of any size, and needs no labels. Each period gets an estimated accuracy, and an alarm if it has
+    too many novel rows or another mix of classes. New topics are named by their words.
+    """
+    from xnlp_tui.api.monitor import monitor as monitored
+    from xnlp_tui.render import monitoring as render
+
+    found = monitored(run, traffic, **options)
+    with gate(check and found.alarm):
+        if form == "table":
+            show(render.report(found))
+            if found.accuracy is None and traffic.exists():
+                suggest(
+                    "\nTo measure accuracy, label the rows of", "pick", run, traffic, "-n", 300, "--for", "estimate"
+                )
+        elif form == "csv":
+            write_csv(sys.stdout, (_flat(asdict(period)) for period in found.periods))
+        else:
+            show_json(found, form)
+
+
+def _flat(period: dict[str, Any]) -> dict[str, Any]:
+    low, high = period.pop("interval") or (None, None)
+    return period | {"reasons": "; ".join(period["reasons"]), "low": low, "high": high}

@@ -1,0 +1,59 @@
+"""Accuracy from few labels: which rows to label, and the estimate that follows (after Gligoric et al. 2025)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from xnlp_kernels.arrays import Bool, Float64, Int64
+from xnlp_tui.evaluation.significance import Interval, wilson
+
+_EVEN_SHARE = 0.3  # of the labels are spread evenly, since a model that has drifted is also wrong where it is sure
+
+
+class Measured(NamedTuple):
+    accuracy: float
+    interval: Interval
+    worth: float  # how many random labels would be as precise
+
+
+def sample(chances: Float64, count: int, seed: int) -> tuple[Int64, Int64]:
+    """Places in random order, each with its weight: the inverse of its probability of being drawn.
+
+    The rows are ranked by their chance c of being right, and cut into strata with equal sums of sqrt(c (1 - c)). One
+    row is drawn from each, so its weight is the size of its stratum.
+    """
+    random, total = np.random.default_rng(seed), len(chances)
+    doubt = np.sqrt(np.clip(chances * (1 - chances), 1e-12, None))
+    order = np.argsort(-doubt, kind="stable")
+    mass = ((1 - _EVEN_SHARE) * doubt[order] / doubt.mean() + _EVEN_SHARE).cumsum()
+    ends = np.zeros(count + 1, np.int64)
+    for stratum in range(count):  # each takes its share of what is left, and leaves a row for each of the others
+        done, left = mass[ends[stratum] - 1] if stratum else 0.0, count - stratum
+        end = np.searchsorted(mass, done + (mass[-1] - done) / left)
+        end += end < total and mass[end] - (done + (mass[-1] - done) / left) < (mass[end] - mass[end - 1]) / 2
+        ends[stratum + 1] = min(max(end, ends[stratum] + 1), total - left + 1)
+    ends[-1], shuffled = total, random.permutation(count)
+    return order[random.integers(ends[:-1], ends[1:])][shuffled], np.diff(ends)[shuffled]
+
+
+def counted_share(right: int, rows: int) -> Measured:
+    """Of rows that were drawn evenly."""
+    return Measured(right / rows, wilson(right, rows), rows)
+
+
+def measured(right: Bool, chances: Float64, weights: Float64, expected: float, rows: int) -> Measured:
+    """The mean chance over all `rows`, which is `expected`, plus the weighted mean of right - chance over a sample.
+
+    A sample may hold no heavy mistake, and then shows too little variance. So the variance is at least the one that the
+    chances foretell, and the interval is Wilson's at the number of random labels with that variance.
+    """
+    shares = weights / weights.sum()
+    correction = float(shares @ (right - chances))
+    accuracy = min(1.0, max(0.0, expected + correction))
+    if len(right) == rows:
+        return Measured(accuracy := float(right.mean()), (accuracy, accuracy), rows)
+    spreads = shares * np.maximum(shares - 1 / rows, 0)  # a row that stands only for itself adds no doubt
+    variance = max(spreads @ (right - chances - correction) ** 2, spreads @ (chances * (1 - chances)), 1e-12)
+    even = 1 / float(shares @ shares)  # Kish's effective size, which is all that is left to go by at 0% and 100%
+    worth = min(accuracy * (1 - accuracy) / variance, even / _EVEN_SHARE) if 0 < accuracy < 1 else even
+    return Measured(accuracy, wilson(accuracy * worth, worth), worth)

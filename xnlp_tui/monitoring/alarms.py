@@ -1,0 +1,72 @@
+"""Tests traffic against the usual rows. A test that fails gives its reason in words.
+
+Fisher's exact test allows for the usual rows being a sample too, so a very large period raises no alarm over a
+difference that they are too few to show.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xnlp_tui.core.errors import quoted
+from xnlp_tui.evaluation.significance import LEVEL
+from xnlp_tui.monitoring.accuracy import Measured
+from xnlp_tui.monitoring.gauge import Usual
+
+_MOST_NAMED = 3
+
+
+class Alarms:
+    """By Bonferroni, the kinds of test share `LEVEL`, and each kind shares its part among the periods."""
+
+    def __init__(self, usual: Usual, periods: int, has_labels: bool) -> None:
+        self._usual, self._level = usual, LEVEL / (3 if has_labels else 2) / periods
+        self._labels_level = LEVEL / 3 / (periods + 2)  # the whole log is tested too, and so is the promise
+
+    def novelty(self, novel: int, rows: int) -> list[str]:
+        usual = self._usual.novel
+        if excess(novel, rows, usual.tolerated, usual.rows) > self._level:
+            return []
+        return [f"{novel / rows:.0%} out of scope, against the usual {usual.share:.0%}"]
+
+    def mix(self, counts: Mapping[str, int], rows: int) -> list[str]:
+        """Each class is tested for a rise and for a fall."""
+        names, usual_rows = list({**self._usual.classes, **counts}), self._usual.rows
+        now, usual = (np.array([each.get(name, 0) for name in names], int) for each in (counts, self._usual.classes))
+        chances = np.minimum(excess(now, rows, usual, usual_rows), excess(usual, usual_rows, now, rows))
+        changed = [at for at in np.argsort(chances, kind="stable") if chances[at] <= self._level / (2 * len(names))]
+        reasons = [
+            f"{now[at] / rows:.1%} {quoted(names[at])}, against the usual {usual[at] / usual_rows:.1%}"
+            for at in changed[:_MOST_NAMED]
+        ]
+        return reasons + [f"and {len(changed) - _MOST_NAMED:,} more like those"] * (len(changed) > _MOST_NAMED)
+
+    def accuracy(self, found: Measured | None) -> list[str]:
+        usual = self._usual.wrong
+        if not (found and usual) or excess(*_as_counts(found), usual.tolerated, usual.rows) > self._labels_level:
+            return []
+        return [f"{found.accuracy:.1%} right by the labels, against the usual {1 - usual.share:.1%}"]
+
+    def promise(self, accepted: Measured, max_error: float) -> list[str]:
+        from scipy.stats import binom
+
+        wrong, rows = _as_counts(accepted)
+        if binom.sf(wrong - 1, rows, max_error) > self._labels_level:
+            return []
+        return [f"{1 - accepted.accuracy:.1%} of accepted rows are wrong, against the promised {100 * max_error:g}%"]
+
+
+def excess(count: ArrayLike, rows: ArrayLike, usual_count: ArrayLike, usual_rows: ArrayLike) -> Any:
+    """The chance of so many or more, if both sets of rows are drawn alike."""
+    from scipy.stats import hypergeom  # slow to import
+
+    return hypergeom.sf(np.subtract(count, 1), np.add(rows, usual_rows), np.add(count, usual_count), rows)
+
+
+def _as_counts(found: Measured) -> tuple[int, int]:
+    """The mistakes and the rows of a random sample that says as much, rounded in favour of the model."""
+    rows = max(1, int(found.worth))
+    return math.floor((1 - found.accuracy) * rows + 1e-6), rows

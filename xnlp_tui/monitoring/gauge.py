@@ -1,0 +1,172 @@
+"""Predicts rows a block at a time, with the chance that each prediction is right, and says what is usual."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from xnlp_kernels.arrays import Bool, Float64
+from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.events import progress
+from xnlp_tui.core.labels import Labels, LabelSets
+from xnlp_tui.core.rows import Rows, no_labels
+from xnlp_tui.evaluation.results import mistakes
+from xnlp_tui.evaluation.session import Session
+from xnlp_tui.prediction.methods import BEST
+from xnlp_tui.prediction.policy import Policy
+from xnlp_tui.prediction.predictions import Predictions
+from xnlp_tui.prediction.settings import Settings
+from xnlp_tui.runs.run import Run
+from xnlp_tui.runs.split import Split, has_predictions
+from xnlp_tui.search.threads import slices
+
+ROWS_AT_ONCE = 4_096
+
+_MOST_USUAL = 20_000
+_FAMILIAR = 0.95  # of the usual rows, as under a policy
+# Rows of the training file share writers and phrases with the rest of it, so even clean traffic is stranger than they.
+_LEEWAY = 2
+
+
+class Block(NamedTuple):
+    split: Split
+    predictions: Predictions
+    chances: Float64  # that each prediction is right
+    classes: Labels  # whose mix is watched
+
+
+class Rate(NamedTuple):
+    times: int
+    rows: int
+    leeway: int = 1  # how many times as often traffic may show it without an alarm
+
+    @property
+    def share(self) -> float:
+        return self.times / self.rows
+
+    @property
+    def tolerated(self) -> int:
+        return min(self.rows, self.leeway * self.times)
+
+
+class Usual(NamedTuple):
+    """What rows gave whose labels are known, and which the model did not learn from."""
+
+    name: str
+    novelty_cut: float
+    novel: Rate
+    wrong: Rate | None  # None where they lack the answers of the user's classifier
+    classes: dict[str, int]  # how many rows have each
+    rows: int
+
+
+class Gauge:
+    """Of the user's own predictions where the rows carry them, and otherwise of the policy's or the best method's."""
+
+    def __init__(self, session: Session, settings: Settings, policy: Policy | None, rows: Rows) -> None:
+        self._session, self._rows, self.notes = session, rows, list[str]()
+        settings = replace(settings, method=settings.method or BEST)
+        self.method, view = session.predictor(settings, policy).choose(rows)
+        if self.method.is_yours:  # a block in which every answer is missing still has wrong answers
+            settings = replace(settings, view=view)
+        self._predictor = session.predictor(settings, policy)
+        split, known = self._known(settings, policy)
+        right = ~mistakes(known.answers.labels, split.rows.labels)
+        self._is_stand_in = known.source != self.method
+        if self._is_stand_in:
+            self.notes.append(
+                f"no labelled rows of {session.run.path} have your predictions, so their accuracy is judged by trust "
+                "alone; for a closer estimate, train with a --dev file that has them"
+            )
+        is_fitted = self.method.confidence.is_probability and not self.method.is_yours and "dev" in session.run.splits
+        self._chance_at = None if is_fitted else _calibrated(self._sureness(known), right)
+        novelty = np.array(policy.novelties) if policy else known.novelty
+        cut = policy.novelty_cut if policy else float(np.quantile(novelty, _FAMILIAR, method="higher"))
+        leeway = _LEEWAY if split.is_training or split.name not in session.run.manifest.inputs else 1
+        self.usual = Usual(
+            "training" if split.is_training else split.name,
+            cut,
+            Rate(int((novelty > cut).sum()), len(novelty), 1 if policy else leeway),
+            None if self._is_stand_in else Rate(int((~right).sum()), len(right), leeway),
+            class_counts(self._classes(known)),
+            len(known),
+        )
+
+    def blocks(self, task: str) -> Iterator[tuple[slice, Block]]:
+        with progress(task, len(self._rows)) as advance:
+            for some in slices(len(self._rows), ROWS_AT_ONCE):
+                yield some, self.read(self._rows.take(np.arange(some.start, some.stop)))
+                advance(some.stop - some.start)
+
+    def read(self, rows: Rows) -> Block:
+        rows = self._alike(rows)
+        if self.method.is_yours and self.method not in self._predictor.methods(rows):
+            raise XnlpError(
+                f"{rows.source} lacks the columns of your predictions that {self._rows.source} has; add them"
+            )
+        predictions = self._predictor.predict_split(split := self._session.prepared.embed(rows))
+        self.notes += [text for text in predictions.notes if text not in self.notes]
+        chances = self._chance_at(self._sureness(predictions)) if self._chance_at else predictions.confidence
+        return Block(split, predictions, chances * predictions.answers.labels.present, self._classes(predictions))
+
+    def _known(self, settings: Settings, policy: Policy | None) -> tuple[Split, Predictions]:
+        """The first split that this method can predict; failing that, the first by the vote in the same space."""
+        run, plain = self._session.run, replace(settings, view=None)
+        names = [name for name in ("dev", "test", "train") if name in run.splits]
+        if "test" in names and _is_test_fairer(run, policy):
+            names.insert(0, "test")
+        splits = [split for name in names if len((split := self._comparable(run.split(name))).rows)]
+        for split in splits:
+            if self.method in self._session.predictor(plain, policy).methods(split.rows):
+                return split, self._predictor.predict_split(split)
+        return splits[0], self._session.predict(splits[0], replace(plain, method=None))
+
+    def _comparable(self, split: Split) -> Split:
+        """Its rows that are labelled with classes of the run."""
+        labels, classes = split.rows.labels, set(self._session.run.classes)
+        places = np.flatnonzero(
+            labels.present & ~labels.as_sets().matrix(sorted({*labels.classes} - classes)).any(axis=1)
+        )
+        if len(places) > _MOST_USUAL:
+            places = np.sort(np.random.default_rng(0).choice(places, _MOST_USUAL, replace=False))
+        return replace(split := split.take(places), rows=self._alike(split.rows))
+
+    def _alike(self, rows: Rows) -> Rows:
+        """The user's predictions would change the method and the novelty, so they go unless the traffic has some."""
+        if has_predictions(self._rows):
+            return rows
+        return replace(rows, predicted=no_labels(len(rows)), probabilities=None, confidence=None)
+
+    def _sureness(self, predictions: Predictions) -> Float64:
+        return predictions.trust if self._is_stand_in else predictions.confidence
+
+    def _classes(self, predictions: Predictions) -> Labels:
+        """Two classifiers differ in their mix, so without usual answers of the user's, the nearest reference counts."""
+        nearest = predictions.references.labels[predictions.nearby.neighbours[:, 0]]
+        return nearest if self._is_stand_in else predictions.answers.labels
+
+
+def class_counts(labels: Labels) -> dict[str, int]:
+    counts = labels.matrix(labels.classes).sum(axis=0) if isinstance(labels, LabelSets) else labels.counts()
+    return {name: count for name, count in zip(labels.classes, counts.tolist(), strict=True) if count}
+
+
+def _is_test_fairer(run: Run, policy: Policy | None) -> bool:
+    """Than dev: it certified the policy, or dev was only set aside from the training file, and is not much larger."""
+    test = run.split("test").rows
+    if policy and policy.source == test.source:
+        return True
+    return "dev" in run.splits and "dev" not in run.manifest.inputs and 2 * len(test) >= len(run.split("dev").rows)
+
+
+def _calibrated(sureness: Float64, right: Bool) -> Callable[[Float64], Float64]:
+    """By isotonic regression, since only the order of a confidence means anything."""
+    from scipy.optimize import isotonic_regression  # slow to import
+
+    levels, places, counts = np.unique(np.nan_to_num(sureness, neginf=-1e300, posinf=1e300), False, True, True)
+    rights, counts = np.bincount(places, right), counts.astype(np.float64)
+    counts[0] += 0.5  # half a mistake at each end, so that a few right rows never mean certainty
+    counts[-1] += 0.5
+    shares = isotonic_regression(rights / counts, weights=counts).x
+    return lambda values: np.asarray(np.interp(values, levels, shares))

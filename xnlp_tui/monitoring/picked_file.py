@@ -1,0 +1,192 @@
+"""The table that `pick` writes, and how it is read once it has been through a spreadsheet."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xnlp_kernels.arrays import Float64, Int64
+from xnlp_tui.core.errors import XnlpError, quoted
+from xnlp_tui.core.files import check_input
+from xnlp_tui.core.labels import Labels, LabelSets, Value, natural_order
+from xnlp_tui.core.rows import Reading, Rows, no_labels
+from xnlp_tui.core.spellings import reconcile, respelt
+from xnlp_tui.data import notation
+from xnlp_tui.data.formats.detection import open_table
+from xnlp_tui.data.headings import USUAL, plain
+from xnlp_tui.data.in_memory import SOURCE, Data, table_of_data
+from xnlp_tui.data.reader import is_npz
+from xnlp_tui.data.table import Record, Table
+
+SUGGESTED, LABEL, ROW, WEIGHT = "suggested", "label", "row", "weight"
+NO_LABELS = "(none)"  # where a row may have several, since an empty cell is a row that nobody has labelled yet
+
+_GUARD = re.compile(r"'(?=\s*[=+\-@＝＋－＠])")  # which kept a spreadsheet from reading the text as a formula
+_WHOLE = re.compile(r"(\d{1,3}(?:[,.' \xa0\u202f]\d{3})+|\d{1,15})(?:[.,]0{1,2})?")
+
+
+class Picked(NamedTuple):
+    """In the order of the file, which may have been sorted."""
+
+    rows: Rows  # only their texts and labels
+    places: Int64  # in the pool
+    weights: Float64 | None  # how many of the pool's rows each stands for; None if they were picked for training
+
+
+def picked_records(rows: Rows, suggested: Labels, weights: Int64 | None) -> list[dict[str, Any]]:
+    """The short columns come first, so that a spreadsheet shows the suggestion, the label and the text side by side."""
+    columns: dict[str, Sequence[Any]] = {
+        SUGGESTED: [suggested.value(place) for place in range(len(rows))],
+        LABEL: [None] * len(rows),
+    }
+    theirs = _columns_of(rows)
+    if rows.texts is not None:
+        heading = rows.headings.get("text", "text")
+        columns[heading if _text_heading(list(theirs)) == heading else "text"] = theirs[heading]
+        if heading in columns and columns[heading] is theirs[heading]:
+            del theirs[heading]
+    columns[ROW] = rows.numbers.tolist()
+    if weights is not None:
+        columns[WEIGHT] = weights.tolist()
+    for heading, cells in theirs.items():
+        while plain(heading) in {WEIGHT, *map(plain, columns)}:
+            heading = f"your_{heading}"
+        columns[heading] = cells
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def as_cells(record: Mapping[str, Any]) -> dict[str, Any]:
+    """For a spreadsheet, in which a cell holds no list."""
+    return {
+        heading: _label_cell(value)
+        if heading in (SUGGESTED, LABEL)
+        else notation.json_text(value)
+        if isinstance(value, list | dict)
+        else value
+        for heading, value in record.items()
+    }
+
+
+def text_in(record: Mapping[str, Any]) -> str | None:
+    return None if (heading := _text_heading(list(record))) is None else record[heading]
+
+
+def read_picked(data: Data, reading: Reading, classes: Sequence[str], several: bool) -> Picked | None:
+    """None if these are other rows than `pick` writes."""
+    if isinstance(data, str | os.PathLike) and is_npz(Path(data)):
+        return None
+    with _opened(data, reading) as (table, source):
+        first = next(table.records, None)
+        column = {plain(heading): place for place, heading in reversed(list(enumerate(table.headings)))}
+        if first is None or not ({ROW, LABEL} <= set(column) and (SUGGESTED in column or WEIGHT in column)):
+            return None
+        records = [first, *table.records]
+
+    def cells(place: int) -> list[Any]:
+        return [record.cell(place) for record in records]
+
+    def numbers(heading: str) -> list[float]:
+        return [_number(record, column[heading], heading, f"{source}, {table.unit}") for record in records]
+
+    text = _text_heading(table.headings)
+    texts = None if text is None else [_unguarded(notation.as_text(cell)) for cell in cells(column[plain(text)])]
+    labels = _labels(cells(column[LABEL]), classes, several, reading.label_separator)
+    if not labels.present.any():
+        raise XnlpError(f"{source} has no labels yet; fill in its column 'label'")
+    names, said = reconcile(labels.classes, classes, f"the labels of {source}", strict=False)
+    labels = labels.renamed(dict(zip(labels.classes, names, strict=True)))
+    count = len(records)
+    rows = Rows(source, np.arange(count), labels, no_labels(count), texts, notes=[*table.notes, *said])
+    return Picked(rows, np.array(numbers(ROW), np.int64), np.array(numbers(WEIGHT)) if WEIGHT in column else None)
+
+
+@contextmanager
+def _opened(data: Data, reading: Reading) -> Iterator[tuple[Table, str]]:
+    if not isinstance(data, str | os.PathLike):
+        yield table_of_data(data), SOURCE
+        return
+    check_input(Path(data))
+    with open_table(Path(data), Reading(encoding=reading.encoding, id_column=ROW)) as table:
+        yield table, str(data)
+
+
+def _columns_of(rows: Rows) -> dict[str, Sequence[Any]]:
+    """Under the pool's own headings."""
+    headings, places, columns = rows.headings, range(len(rows)), dict[str, Sequence[Any]]()
+
+    def put(role: str, cells: Sequence[Any]) -> None:
+        heading = headings.get(role, role)
+        columns[role if "," in heading and role != "text" else heading] = cells  # a role may span several columns
+
+    if rows.texts is not None:
+        put("text", rows.texts)
+    if rows.ids is not None:
+        put("id", list(map(json.loads, rows.ids)))
+    columns |= {heading: list(map(json.loads, cells)) for heading, cells in rows.columns.items()}
+    if rows.labels.names or plain(headings.get("label", LABEL)) != LABEL:
+        put("label", list(map(rows.labels.value, places)))
+    if "predicted" in headings or rows.predicted.names:
+        put("predicted", list(map(rows.predicted.value, places)))
+    if rows.confidence is not None and headings.get("confidence") not in columns:
+        put("confidence", [None if np.isnan(each) else each for each in rows.confidence.tolist()])
+    if stated := rows.probabilities:
+        own = sorted(headings.get("probabilities", "").split(","), key=natural_order)
+        is_own = len(own) == len(stated.classes) and all(map(str.__contains__, own, stated.classes))
+        names = own if is_own else [f"prob_{name}" for name in stated.classes]
+        columns |= dict(zip(names, stated.values.T.tolist(), strict=True))
+    if rows.vectors is not None:
+        put("vector", [[float(str(value)) for value in vector] for vector in rows.vectors])
+    return columns
+
+
+def _text_heading(headings: Sequence[str]) -> str | None:
+    """`text`, or else the only heading that usually means it."""
+    for usual in USUAL["text"][:1], USUAL["text"]:
+        if found := [heading for heading in headings if plain(heading) in usual]:
+            return found[0] if len(found) == 1 else None
+    return None
+
+
+def _label_cell(value: Value) -> str | None:
+    if not isinstance(value, list):
+        return value
+    return (
+        notation.json_text(value) if any(re.search("[,;|]", each) for each in value) else ", ".join(value) or NO_LABELS
+    )
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if _GUARD.match(cell) else cell
+
+
+def _labels(cells: Sequence[Any], classes: Sequence[str], several: bool, separator: str | None) -> Labels:
+    def written(cell: Any) -> str:
+        return _unguarded(notation.as_text(cell).strip())
+
+    def listed(cell: Any) -> list[str] | None:
+        if (labels := notation.label_list(cell)) is not None or not (text := written(cell)):
+            return labels
+        if respelt([text], classes)[0] in classes:
+            return [text]
+        if text.casefold() in (NO_LABELS, "none", "-"):
+            return []
+        return text.split(separator) if separator and separator in text else re.split("[,;|\n]", text)
+
+    return LabelSets.of_lists(map(listed, cells)) if several else Labels.of(map(written, cells))
+
+
+def _number(record: Record, column: int, heading: str, place: str) -> float:
+    """`pick` writes whole numbers, which no spreadsheet takes for dates, though it may group their digits."""
+    text = notation.as_text(record.cell(column)).strip()
+    whole = _WHOLE.fullmatch(text)
+    value = int(re.sub(r"\D", "", whole[1])) if whole else notation.number(text) if heading == WEIGHT else None
+    if value is None or not (heading == WEIGHT) * 1e-9 <= value < 1e15:
+        raise XnlpError(
+            f"{place} {record.line:,} has {quoted(text)} as its {heading}; keep that column as `xnlp pick` wrote it"
+        )
+    return float(value)

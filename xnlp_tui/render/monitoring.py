@@ -1,0 +1,152 @@
+"""Traffic over time: its headline, its periods, its alarms and its new topics."""
+
+from collections.abc import Callable
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from xnlp_tui.core.errors import counted
+from xnlp_tui.evaluation.significance import Interval
+from xnlp_tui.monitoring.report import Monitoring, Period, Topic
+from xnlp_tui.render.chart import Axis, Chart, Series
+from xnlp_tui.render.numbers import DASH, percent
+from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
+from xnlp_tui.render.text import inert, label, one_line
+
+TOPIC_COLUMNS: list[Column[Topic]] = [
+    number("Rows", lambda topic: len(topic.rows)),
+    Column("Words", lambda topic: ", ".join(topic.words)),
+    Column("Example", lambda topic: next(iter(topic.examples), None), one_line, stretch=True),
+]
+
+_MOST_TOPICS = 10
+
+
+def verdict(found: Monitoring) -> str:
+    raised = [period for period in found.periods if period.alarm]
+    if not found.alarm:
+        return "No alarm."
+    if not raised or len(found.periods) == 1:
+        return f"Alarm: {'; '.join([*found.reasons, *found.periods[0].reasons])}."
+    first = f", first in {period_name(raised[0])}" * found.is_ordered
+    return f"Alarm in {len(raised):,} of {counted(len(found.periods), 'period')}{first}."
+
+
+def figures(found: Monitoring) -> list[tuple[str, str, str]]:
+    """Each as its name, its value, and what that means."""
+    usual, lines = found.usual, []
+    if found.accuracy is not None:
+        meaning = f"{span(found.interval)}, by {counted(found.labelled, 'label')}"
+        lines.append(("Accuracy", percent(found.accuracy), meaning))
+    known = "" if usual.accuracy is None else f"; {usual.name} rows were {percent(usual.accuracy)} right"
+    lines.append(("Estimated accuracy", percent(found.estimated_accuracy), f"from confidence alone{known}"))
+    lines.append(
+        ("Out of scope", percent(found.out_of_scope), f"unlike any training row; usually {percent(usual.out_of_scope)}")
+    )
+    if found.accept is not None:
+        wrong = f"; {percent(found.accepted_error)} of the accepted are wrong ({span(found.accepted_interval)})"
+        meaning = f"{percent(found.review)} go to review{wrong * (found.accepted_error is not None)}"
+        lines.append(("Accepted", percent(found.accept), meaning))
+    return lines
+
+
+def subject(found: Monitoring) -> str:
+    whose = "your predictions" if found.method.startswith("yours/") else f"predicted by {found.method}"
+    return f"{counted(found.rows, 'row')} of {found.source}, {whose}"
+
+
+def headline(found: Monitoring) -> Group:
+    facts = (
+        (name, Text.assemble((f"{value:>6}", "bold"), (f"  {note}", "dim"))) for name, value, note in figures(found)
+    )
+    return Group(inert(verdict(found), "bold red" if found.alarm else "bold green"), Facts(*facts))
+
+
+def report(found: Monitoring) -> Group:
+    parts: list[RenderableType] = [inert(f"{subject(found)}\n", "dim"), headline(found)]
+    if len(found.periods) > 1:
+        if found.is_ordered:
+            parts += [Text(), accuracy_chart(found, 9), novelty_chart(found, 9)]
+        parts += [heading("By ") + inert(found.by or "", "bold cyan"), Printed(period_columns(found), found.periods)]
+        if reasons := alarm_reasons(found):
+            parts += [heading("Alarms"), Facts(*((label(name).plain, inert(why)) for name, why in reasons))]
+    if found.topics:
+        parts.append(heading("New topics", "clusters of rows that are out of scope"))
+        parts += [topic_lines(found, topic) for topic in found.topics[:_MOST_TOPICS]]
+        if (more := len(found.topics) - _MOST_TOPICS) > 0:
+            parts.append(Text(f"and {more:,} more, which --format json lists", "dim"))
+    return Group(*parts)
+
+
+def alarm_reasons(found: Monitoring) -> list[tuple[str, str]]:
+    named = [("all", found.reasons), *((period_name(period), period.reasons) for period in found.periods)]
+    return [(name, "; ".join(reasons)) for name, reasons in named if reasons]
+
+
+def period_name(period: Period) -> str:
+    return "(empty)" if period.value is None else period.value
+
+
+def span(interval: Interval | None) -> str:
+    return DASH if interval is None else f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def period_columns(found: Monitoring) -> list[Column[Period]]:
+    columns: list[Column[Period]] = [
+        Column("Period", period_name if found.by else lambda _: "all"),
+        number("Rows", lambda period: period.rows),
+        number("Estimated", lambda period: period.estimated_accuracy, percent),
+    ]
+    if any(period.labelled for period in found.periods):
+        columns.append(number("Labels", lambda period: period.labelled))
+        columns.append(number("Accuracy", lambda period: period.accuracy, percent))
+    if found.accept is not None:
+        columns.append(number("Accept", lambda period: period.accept, percent))
+        columns.append(number("Review", lambda period: period.review, percent))
+    return [
+        *columns,
+        number("Out of scope", lambda period: period.out_of_scope, percent),
+        Column("Alarm", lambda period: period.alarm, lambda alarm: Text("▲ yes" * alarm, "bold red"), whole=True),
+    ]
+
+
+def topic_size(found: Monitoring, topic: Topic) -> str:
+    """With the period from which on it has nineteen in twenty of its rows, since a stray may come earlier."""
+    before, since = 0, found.periods[0]
+    for since, count in zip(found.periods, topic.by_period, strict=True):  # noqa: B007
+        if 20 * (before := before + count) > len(topic.rows):
+            break
+    is_later = found.is_ordered and since is not found.periods[0]
+    return counted(len(topic.rows), "row") + f", since {period_name(since)}" * is_later
+
+
+def topic_lines(found: Monitoring, topic: Topic) -> Group:
+    name = ", ".join(topic.words) or f"rows {', '.join(map(str, topic.rows[:3]))}, …"
+    examples = (Text.assemble("  ", one_line(text), no_wrap=True, overflow="ellipsis") for text in topic.examples)
+    return Group(inert(name, "bold") + inert(f"  {topic_size(found, topic)}", "dim"), *examples)
+
+
+def in_order(found: Monitoring) -> list[Period]:
+    """The periods that have a place in time."""
+    return [period for period in found.periods if period.value is not None] or found.periods
+
+
+def accuracy_chart(found: Monitoring, height: int) -> Chart:
+    return _over_time(found, "estimated accuracy", lambda period: period.estimated_accuracy, None, height)
+
+
+def novelty_chart(found: Monitoring, height: int) -> Chart:
+    return _over_time(found, "out of scope", lambda period: period.out_of_scope, 0, height)
+
+
+def _over_time(
+    found: Monitoring, title: str, value: Callable[[Period], float], low: float | None, height: int
+) -> Chart:
+    periods = in_order(found)
+    points = [(float(place), value(period)) for place, period in enumerate(periods)]
+    raised = [point for point, period in zip(points, periods, strict=True) if period.alarm]
+    series = [Series("", points), *[Series("alarm", raised, "bold red", "▲")] * bool(raised)]
+    x = Axis("", lambda place: label(period_name(periods[round(place)])).plain, 0, len(periods) - 1)
+    least, most = min(y for _, y in points), max(y for _, y in points)
+    bottom = max(0, min(least, most - 0.1)) if low is None else low  # ten points at least, so that noise looks flat
+    return Chart(series, x, Axis(title, lambda y: f"{y:>4.0%}", bottom, max(most, bottom + 0.1)), height, widest=80)

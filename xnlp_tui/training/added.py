@@ -1,0 +1,75 @@
+"""Rows that `--add` brings. They only ever train: picked rows are the hard ones, and would misjudge a model as dev."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+
+from xnlp_tui.core.copies import copy_keys
+from xnlp_tui.core.errors import XnlpError, counted, quoted
+from xnlp_tui.core.labels import LabelSets
+from xnlp_tui.core.rows import Reading, Rows, joined, no_labels
+from xnlp_tui.core.spellings import reconcile
+from xnlp_tui.data.reader import read_rows
+from xnlp_tui.monitoring.picked_file import read_picked
+from xnlp_tui.prediction.embedding import texts_of
+
+_MOST_NAMED = 10
+
+
+def read_added(path: Path, reading: Reading, classes: Sequence[str], several: bool) -> Rows:
+    """Its labelled rows, with labels spelt as the classes are. Any other label is a new class."""
+    picked = read_picked(path, reading, classes, several)
+    rows = picked.rows if picked else read_rows(path, reading, ignore_vectors=True)
+    labels, texts = rows.labels, texts_of(rows)
+    if not labels.present.any():
+        raise XnlpError(f"{path} has no labels; fill them in, or see --label-column")
+    if isinstance(labels, LabelSets) and not several:
+        raise XnlpError(f"{path} has rows with several labels, but the training rows have one each; give each row one")
+    names, notes = reconcile(labels.classes, classes, f"the labels of {path}", strict=False)
+    labels = labels.renamed(dict(zip(labels.classes, names, strict=True)))
+    if unlabelled := int((~labels.present).sum()):
+        notes.append(f"{path}: left out {counted(unlabelled, 'row')} without a label")
+    if new := [name for name in labels.classes if name not in classes]:
+        named = ", ".join(_beside_nearest(name, classes) for name in new[:_MOST_NAMED])
+        notes.append(f"{path} adds {counted(len(new), 'class', 'classes')}: {named}{', …' * (len(new) > _MOST_NAMED)}")
+    labels = labels.as_sets() if several else labels
+    bare = Rows(rows.source, rows.numbers, labels, no_labels(len(rows)), texts, notes=[*rows.notes, *notes])
+    return bare.take(np.flatnonzero(labels.present))
+
+
+def with_added(train: Rows, added: Sequence[Rows], first_rows: Sequence[int]) -> Rows:
+    """The added rows have none of the training file's other columns, nor the answers of the user's classifier."""
+
+    def padded(rows: Rows) -> Rows:
+        ids = None if train.ids is None else ["null"] * len(rows)
+        stated = train.probabilities and train.probabilities._replace(
+            values=np.full((len(rows), len(train.probabilities.classes)), 1 / len(train.probabilities.classes))
+        )
+        confidence = None if train.confidence is None else np.full(len(rows), np.nan)
+        columns = {heading: ["null"] * len(rows) for heading in train.columns}
+        return replace(rows, ids=ids, probabilities=stated, confidence=confidence, columns=columns)
+
+    numbers = [train.numbers, *(first + rows.numbers for rows, first in zip(added, first_rows, strict=True))]
+    whole = joined(iter([train, *map(padded, added)]))
+    return replace(whole, numbers=np.concatenate(numbers), headings=train.headings)
+
+
+def leak_notes(added: Sequence[Rows], held_out: dict[str, Rows]) -> list[str]:
+    notes = []
+    for name, others in held_out.items() if added else ():
+        keys = set(copy_keys(others.texts))
+        for rows in added:
+            if count := sum(key in keys for key in copy_keys(rows.texts)):
+                notes.append(
+                    f"{rows.source} repeats {counted(count, f'{name} row')}, which flatters the {name} figures"
+                )
+    return notes
+
+
+def _beside_nearest(name: str, classes: Sequence[str]) -> str:
+    """A new class may be a slip of the pen."""
+    nearest = get_close_matches(name, classes, 1, cutoff=0.8)
+    return quoted(name) + "".join(f" (did you mean {quoted(each)}?)" for each in nearest)
