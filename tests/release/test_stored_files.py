@@ -43,7 +43,8 @@ def test_commands_print_what_they_printed(xnlp, stored):
     assert printed
     for command, expected in printed:
         found = xnlp(*command.split(), "--format", "json").json
-        assert_holds(found, list(map(corrected, expected)) if "--policy" in command else expected)
+        is_faulty = stored.name == "format-1" and "--policy" in command
+        assert_holds(found, list(map(corrected, expected)) if is_faulty else expected)
 
 
 def test_the_decisions_are_found_and_give_the_same_copy(xnlp):

@@ -116,13 +116,10 @@ def shortfalls(policy: Policy) -> list[Text]:
     if policy.max_error is not None:
         fates.append("is never accepted")
         closed = [each for each in policy.groups if each.threshold is None]
-        if closed:
-            few = sum(each.rows_needed is not None for each in closed)
-            causes = {
-                f"too few distinct rows in scope ({few:,})": few,
-                f"too many errors ({len(closed) - few:,})": few < len(closed),
-            }
-            lines.append(f"Nothing is accepted in {groups(closed)}, for {' or '.join(filter(causes.get, causes))}.")
+        if few := [each for each in closed if each.rows_needed]:
+            lines.append(f"Nothing is accepted in {groups(few)}, for too few distinct rows in scope (see Needs).")
+        if faulty := [each for each in closed if not each.rows_needed]:
+            lines.append(f"Nothing is accepted in {groups(faulty)}, where even the surest rows hold too many errors.")
     if policy.coverage is not None:
         fates.append("gets a set of every class")
         if full := [each for each in policy.groups if each.least_probability is None]:

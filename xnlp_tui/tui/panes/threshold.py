@@ -64,7 +64,7 @@ class _Preview(NamedTuple):
 class ThresholdPane(Pane):
     TITLE = "Threshold"
     BINDINGS = [
-        Binding("right,l", "move(1)", "Move", key_display="← →", priority=True, tooltip="Accept more, or fewer"),
+        Binding("right,l", "move(1)", "Move", key_display="←→", priority=True, tooltip="Accept more, or fewer"),
         Binding("left,h", "move(-1)", "Accept fewer", show=False, priority=True),
         Binding("shift+right,L", "move(10)", "Accept many more", show=False, priority=True),
         Binding("shift+left,H", "move(-10)", "Accept many fewer", show=False, priority=True),
