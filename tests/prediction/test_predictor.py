@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -55,13 +56,14 @@ def test_calls_leave_no_file_and_hold_no_memory(run, tmp_path):
     def held_after(calls):
         for number in range(calls):
             predictor.predict(f"rain {calls} {number}")
+        sys._clear_type_cache()  # it keeps the last 4,096 attribute names that were looked up
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
-    before, after = held_after(50), held_after(300)
+    before, after = held_after(10), held_after(100)
     tracemalloc.stop()
-    assert after - before < 20_000
+    assert after - before < 3_000
     assert set(tmp_path.rglob("*")) == files
 
 

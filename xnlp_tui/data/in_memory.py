@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from xnlp_store.atomic import scratch_folder
 from xnlp_tui.core.errors import XnlpError
@@ -12,6 +12,7 @@ from xnlp_tui.core.files import File, file_hash
 from xnlp_tui.core.frames import as_array
 from xnlp_tui.core.home import home
 from xnlp_tui.core.labels import label_text
+from xnlp_tui.core.limits import LONGEST_TEXT
 from xnlp_tui.data.formats.json_records import table_of_json
 from xnlp_tui.data.notation import plain_value
 from xnlp_tui.data.table import Table, typed_cell
@@ -25,6 +26,12 @@ SOURCE = "the data"
 def table_of_data(data: Data) -> Table:
     records = ({str(key): _cell(value) for key, value in record.items()} for record in _records(data))
     return table_of_json(enumerate(records), SOURCE)._replace(unit="row")
+
+
+def plain_texts(data: Data) -> list[str] | None:
+    """A copy, if that is all that the data is, and none is past the limit."""
+    is_plain = isinstance(data, list | tuple) and all(type(each) is str and len(each) <= LONGEST_TEXT for each in data)
+    return list(cast(Iterable[str], data)) if is_plain else None
 
 
 def as_file(data: Data) -> Path:

@@ -8,19 +8,21 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import listening, progress
 from xnlp_tui.core.files import check_input
 from xnlp_tui.core.labels import natural_order
-from xnlp_tui.core.rows import Reading, Rows, joined
+from xnlp_tui.core.rows import Reading, Rows, joined, no_labels
 from xnlp_tui.data.cells import Cells
-from xnlp_tui.data.checks import checked
+from xnlp_tui.data.checks import checked, with_texts
 from xnlp_tui.data.columns import find_columns
 from xnlp_tui.data.formats.detection import open_table
 from xnlp_tui.data.formats.json_records import table_of_json, values_of_lines
 from xnlp_tui.data.formats.npz import read_npz
 from xnlp_tui.data.headings import USUAL, plain
-from xnlp_tui.data.in_memory import SOURCE, Data, table_of_data
+from xnlp_tui.data.in_memory import SOURCE, Data, plain_texts, table_of_data
 from xnlp_tui.data.sample import Purpose, Sample
 from xnlp_tui.data.stdin import STDIN_SOURCE, BadLine, Stream, decoded, line_batches
 from xnlp_tui.data.table import SAMPLE, Columns, Record, Table
@@ -113,6 +115,11 @@ def batches_with_roles(
 
 
 def _read(data: Data, reading: Reading, purpose: Purpose, most_batches: int | None = None) -> Rows:
+    if purpose.classes is not None and not reading.flags() and (texts := plain_texts(data)):
+        count = len(texts)  # a service's usual call, in which there are no columns to find and no labels to check
+        none = no_labels(count).as_sets() if purpose.several else no_labels(count)
+        rows = Rows(SOURCE, np.arange(count), none, none, texts, headings={"text": "text"})
+        return with_texts(rows, is_whole=count > _FEW_ROWS)
     if not isinstance(data, str | os.PathLike):
         table = table_of_data(data)
         rows = next(_rows_of(table, SOURCE, reading, purpose, size=None))  # one batch, which needs no spool

@@ -59,14 +59,17 @@ def fit_rule(signals: Signals, truth: Bool) -> LabelRule:
 
 
 def _thresholds(probabilities: Float64, truth: Bool) -> Float64:
-    """On calibrated probabilities, F1 is highest at a threshold of half that F1 (Lipton et al., 2014)."""
+    """On calibrated probabilities, F1 is highest at a threshold of half that F1 (Lipton et al., 2014).
+
+    These make the sum of micro and macro F1 highest: each lies between the two, as far as its label weighs in each.
+    """
     positives, thresholds = truth.sum(axis=0), np.full(truth.shape[1], 0.25)
     for _ in range(5):
         has = probabilities >= thresholds
         doubled_right, both = 2 * (has & truth).sum(axis=0), positives + has.sum(axis=0)
         common = (doubled_right.sum() + 1) / (both.sum() + 2)
-        own = doubled_right / np.maximum(both, 1)
-        thresholds = (positives * own + _COMMON_ROWS * common) / (positives + _COMMON_ROWS) / 2
+        own = (positives * doubled_right / np.maximum(both, 1) + _COMMON_ROWS * common) / (positives + _COMMON_ROWS)
+        thresholds = (both.mean() * own + both * common) / (both.mean() + both) / 2
     return thresholds
 
 

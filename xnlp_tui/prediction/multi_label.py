@@ -133,7 +133,10 @@ class MultiLabelEvidence:
             return start
         signals = {name: values[labelled] for name, values in self._signals.items()}
         alone = [*(f"{view}/votes" for view in self.neighbours), *(f"{view}/scores" for view in self._scores)]
-        rules = {name: fit_rule({name: signals[name], "share": signals["share"]}, has) for name in alone}
+        rules = {
+            name: fit_rule({each: signals[each] for each in signals if each.startswith((name, "share"))}, has)
+            for name in alone
+        }
         rules[str(FUSION)] = fusion = fit_rule(signals, has)
         fit = replace(start, weights=fusion.weights, label_rules=rules)
         return replace(fit, distance=Standard.of(self._distance(fit)), logit=Standard.of(self._top_logit(fit)))
@@ -188,7 +191,9 @@ class MultiLabelEvidence:
         brought = {view: each.logits(self._classes) for view, each in self._brought.items()}
         for view, scores in (self._scores | brought).items():
             signals[f"{view}/scores"] = scores
-            signals[f"{view}/lead"] = scores - scores.max(axis=1, keepdims=True)  # labels compete for a row
+            signals[f"{view}/scores/lead"] = scores - scores.max(axis=1, keepdims=True)  # labels compete for a row
+            # An SVM's margin is not linear in the log-odds, so its line may bend twice.
+            signals[f"{view}/scores/low"], signals[f"{view}/scores/high"] = scores.clip(max=-0.5), scores.clip(min=0)
         return signals
 
 

@@ -7,13 +7,13 @@ The kernels are imported late: loading a model and weighing words need none.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xnlp_kernels.arrays import Float32, Float64, Int64
+from xnlp_kernels.arrays import Bool, Float32, Float64, Int64
 from xnlp_tui.core.events import progress
 from xnlp_tui.core.labels import LabelSets
 from xnlp_tui.models.ngram.classifier import Classifier, highest
@@ -24,6 +24,8 @@ from xnlp_tui.search.threads import run_all
 
 _TOPIC_WEIGHT = 0.3
 _HIGHEST, _CODE_WIDTH = 32, 256
+
+_PENALTIES, _FEWEST_DEV_LABELS = (0.1, 0.5, 2.0), 100  # where a row may have several labels
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ def load(weights: Mapping[str, Any]) -> NgramModel:
     return NgramModel(vocabulary, classifier, weights["topics"], scale, codes, "multi_label" in weights)
 
 
-def fit(examples: Examples, seed: int) -> Fitted:
+def fit(examples: Examples, dev: Examples, seed: int) -> Fitted:
+    from xnlp_tui.models.ngram.features import tfidf
     from xnlp_tui.models.ngram.svm import FEW_CLASSES, fit_classifier
     from xnlp_tui.models.ngram.topics import fit_topics
 
@@ -114,7 +117,11 @@ def fit(examples: Examples, seed: int) -> Fitted:
     targets = labels.matrix(labels.classes) if isinstance(labels, LabelSets) else labels.codes
     vocabulary, matrix = counted_ngrams(examples.texts)
     topics = fit_topics(matrix, seed)
-    classifier, codes = fit_classifier(matrix, np.arange(len(matrix)), targets, classes, seed), None
+    fit_with, codes = partial(fit_classifier, matrix, np.arange(len(matrix)), targets, classes, seed), None
+    if targets.ndim == 2 and (truth := dev.labels.as_sets().matrix(labels.classes)).sum() >= _FEWEST_DEV_LABELS:
+        classifier = _best_on_dev(fit_with, tfidf(dev.texts, vocabulary), truth)
+    else:
+        classifier = fit_with()
     if classes > FEW_CLASSES:
         codes = 2 * np.random.default_rng(seed).integers(2, size=(classes, _CODE_WIDTH), dtype=np.int8) - np.int8(1)
     model = NgramModel(vocabulary, classifier, topics, 1.0, codes, targets.ndim == 2)
@@ -123,6 +130,19 @@ def fit(examples: Examples, seed: int) -> Fitted:
     scale = float(np.sqrt(np.einsum("ij,ij->i", places, places)).mean()) or 1.0
     places /= np.float32(scale)
     return Fitted(replace(model, scale=scale), references, [])
+
+
+def _best_on_dev(fit_with: Callable[..., Classifier], dev: Sparse, truth: Bool) -> Classifier:
+    """Tags range from noisy to clear-cut, and no one penalty suits them all. It rises while dev's ranking improves."""
+    best, kept = -1.0, None
+    for penalty in _PENALTIES:
+        classifier = fit_with(penalty=penalty)
+        ranks = 1 + np.flatnonzero(truth.ravel()[np.argsort(-classifier.scores(dev), axis=None, kind="stable")])
+        if (average_precision := float(np.mean(np.arange(1, len(ranks) + 1) / ranks))) <= best:
+            break
+        best, kept = average_precision, classifier
+    assert kept is not None
+    return kept
 
 
 def unit_length(vectors: Float32) -> Float32:

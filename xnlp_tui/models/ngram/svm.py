@@ -40,12 +40,14 @@ def signs_of(targets: Targets, rows: Int64, classes: Int64) -> Signs:
     return np.where(has, np.int8(1), np.int8(-1))
 
 
-def fit_panel(matrix: Sparse, rows: Int64, signs: Signs, seed: int, tolerance: float) -> Float32:
+def fit_panel(
+    matrix: Sparse, rows: Int64, signs: Signs, seed: int, tolerance: float, penalty: float = PENALTY
+) -> Float32:
     """(terms + 1, LANES), with the intercepts last. `signs` has a line for each of `rows`, with 0 to leave it out."""
     lanes, duals = np.zeros((len(rows), LANES), np.int8), np.zeros((len(rows), LANES), np.float32)
     panel, line = aligned(matrix.width + 1, LANES), aligned(LANES)
     lanes[:, : signs.shape[1]], panel[:] = signs, 0
-    ridge, random = np.float32(0.5 / PENALTY), np.random.default_rng(seed)
+    ridge, random = np.float32(0.5 / penalty), np.random.default_rng(seed)
     curvature = ridge + np.float32(_SQUARED_LENGTH + 1)
     for _ in range(_MOST_PASSES):
         order = random.permutation(len(rows))
@@ -55,16 +57,22 @@ def fit_panel(matrix: Sparse, rows: Int64, signs: Signs, seed: int, tolerance: f
 
 
 def fit_classifier(
-    matrix: Sparse, rows: Int64, targets: Targets, classes: int, seed: int, tolerance: float = TOLERANCE
+    matrix: Sparse,
+    rows: Int64,
+    targets: Targets,
+    classes: int,
+    seed: int,
+    tolerance: float = TOLERANCE,
+    penalty: float = PENALTY,
 ) -> Classifier:
     """On those rows of the matrix and of the targets."""
     if classes > FEW_CLASSES:
-        return _fit_many(matrix, rows, targets, classes, seed, tolerance)
+        return _fit_many(matrix, rows, targets, classes, seed, tolerance, penalty)
     weights = np.empty((matrix.width + 1, classes), np.float32)
 
     def fit(some: slice) -> int:
         signs = signs_of(targets, rows, np.arange(some.start, some.stop))
-        weights[:, some] = fit_panel(matrix, rows, signs, seed, tolerance)[:, : signs.shape[1]]
+        weights[:, some] = fit_panel(matrix, rows, signs, seed, tolerance, penalty)[:, : signs.shape[1]]
         return signs.shape[1]
 
     with progress("Fitting the classifier", classes) as advance:
@@ -72,7 +80,9 @@ def fit_classifier(
     return Classifier(weights[:-1], weights[-1])
 
 
-def _fit_many(matrix: Sparse, rows: Int64, targets: Targets, classes: int, seed: int, tolerance: float) -> Classifier:
+def _fit_many(
+    matrix: Sparse, rows: Int64, targets: Targets, classes: int, seed: int, tolerance: float, penalty: float
+) -> Classifier:
     shuffled = np.random.default_rng(seed).permutation(rows)
     if targets.ndim == 2:
         places, held = np.nonzero(targets[rows])
@@ -84,7 +94,7 @@ def _fit_many(matrix: Sparse, rows: Int64, targets: Targets, classes: int, seed:
         def fit(some: slice) -> tuple[Sparse, Float32]:
             met = np.union1d(members(some), others(some))
             signs = signs_of(targets, met, np.arange(some.start, some.stop))
-            panel = fit_panel(matrix, met, signs, seed, tolerance)
+            panel = fit_panel(matrix, met, signs, seed, tolerance, penalty)
             return _largest(panel[:-1], signs.shape[1], most), panel[-1, : signs.shape[1]].copy()
 
         with progress(task, classes) as advance:
