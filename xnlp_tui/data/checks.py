@@ -17,15 +17,7 @@ _MOST_GRADES = 20  # half stars and marks out of ten are classes
 
 def checked(rows: Rows, reading: Reading, purpose: Purpose, is_whole: bool = True) -> Rows:
     """A few rows of a stream, or from Python, are not whole: they may all be empty, or all of unknown classes."""
-    rows = _with_texts(rows, is_whole)
-    if (
-        purpose.classes is not None
-        and not purpose.several
-        and list(rows.headings) == ["text"]
-        and not rows.probabilities
-    ):
-        return rows
-    rows = _one_or_several(rows, reading.label_separator, purpose)
+    rows = _one_or_several(with_texts(rows, is_whole), reading.label_separator, purpose)
     if purpose.is_training and not isinstance(rows.labels, LabelSets):
         _refuse_regression(rows)
     rows = _without_placeholders(_noting_joined_labels(rows, purpose.classes or ()), purpose.classes)
