@@ -53,7 +53,7 @@ async def test_sets_and_groups_are_shown_and_certified(start, xnlp, run):
         assert sizes in user.screen
         await user.press("escape", "b", "down", "down", "enter", "right")
         assert "At most 10% wrong for each channel; 1 of 2 certify it" in user.screen
-        shown, rare = line(user.screen, "accept"), line(user.screen, "[/]fax").split()
+        shown, rare = line(user.screen, "accept"), line(user.screen, "›[/]fax").split()
         await user.press("enter", "c", "enter")
         assert "Saved as run.policy-2.json" in user.screen
     alone, both = (json.loads(Path(f"run.policy{number}.json").read_text()) for number in ("", "-2"))
