@@ -115,6 +115,9 @@ def test_position_is_used_only_where_the_labels_bear_it_out(xnlp, frames):
     assert (compare(a, b).classes, compare(a, b).a.aurc) == (compare(*frames).classes, None)
     assert "--id-column" in xnlp.refusal("compare", *files(a, b[::-1]))
     assert "600 and 599 rows" in xnlp.refusal("compare", *files(a, b[1:]))
+    assert "label most rows differently" in xnlp.refusal(
+        "compare", *files(*(f.assign(id=range(600)) for f in (a, b[::-1])))
+    )
     strange = frames[1].assign(id=range(600, 1200), text="another " + frames[1].text)
     assert "no id or text in common" in xnlp.refusal("compare", *files(frames[0], strange))
 

@@ -161,7 +161,7 @@ def test_several_labels_on_a_row(opened):
     section(page, "Commonest mistakes").locator("tbody tr").first.click()
     assert f"{mistake.rows} that match" in section(page, "Rows").get_by_role("status").inner_text()
     page = opened("compare", train("test.jsonl", output="few.h5").path, run, "test.jsonl")
-    assert sorted(column(section(page, "Labels"), "Class")) == list(topics)
+    assert sorted(column(section(page, "Labels"), "Label")) == list(topics)
 
 
 def test_a_page_is_not_poured_into_a_terminal(xnlp):

@@ -47,7 +47,7 @@ def compare(
     files = [each.rows if isinstance(each, Side) else each.run.split().rows for each in (first, second)]
     check_flags(reading, *files, *([rows] if rows else []))
     if rows is None:
-        pairs = _on_own_rows(first, second, settings)
+        pairs = paired_with(_leading(first, second, settings), first, second, settings)
     else:
         ours = [f"the runs' own models are compared, and not the predictions in {rows.source}"]
         notes = ours if has_predictions(rows) and len(sessions) == 2 else []
@@ -77,17 +77,20 @@ def _queries(queries: Data, reading: Reading, sessions: Sequence[Session]) -> Ro
     return max(sessions, key=lambda each: each.run.views == [IMPORTED]).prepared.read(queries, reading)
 
 
-def _on_own_rows(first: Side | Session, second: Side | Session, settings: Settings) -> Pairs:
-    """On a file's rows, or else on A's."""
+def _leading(first: Side | Session, second: Side | Session, settings: Settings) -> Side:
+    """A, on a file's rows where there is a file, or else on its own."""
     if isinstance(first, Side):
-        a = first
-    elif isinstance(second, Side):
-        a = beside(second, first, settings)
-    else:
-        a = Side.of_results(first.results(first.run.split(), settings))
+        return first
+    if isinstance(second, Side):
+        return beside(second, first, settings)
+    return Side.of_results(first.results(first.run.split(), settings))
+
+
+def paired_with(a: Side, first: Side | Session, second: Side | Session, settings: Settings) -> Pairs:
+    """`a` comes from `first`. Where both sides hold the same predictions of the user's, runs use their models."""
     b = second if isinstance(second, Side) else beside(a, second, settings)
-    pairs = paired(a, b)
-    if not (a.is_yours and b.is_yours) or pairs.differ.any() or settings.method != BEST:
+    pairs, is_chosen = paired(a, b), settings.view is not None or settings.method != BEST
+    if is_chosen or not (a.is_yours and b.is_yours and (a.results or b.results)) or pairs.differ.any():
         return pairs
 
     def own(given: Side | Session, side: Side) -> Side:
@@ -96,4 +99,4 @@ def _on_own_rows(first: Side | Session, second: Side | Session, settings: Settin
         note = f"both sides hold the same predictions of yours, so {side.source} answers with its own model"
         return own_model(given, side.results.split, settings, note)
 
-    return pairs if a.results is b.results is None else paired(own(first, a), own(second, b))
+    return paired(own(first, a), own(second, b))

@@ -138,8 +138,8 @@ def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
         is_disputed |= is_matched & relabelled(truth, rows.labels, found.places)
         truth = _filled(truth, rows.labels, found.places)
     places = np.flatnonzero(is_matched if queries else is_matched & ~is_disputed)
-    if not len(places):
-        why = "give every row different labels" if is_matched.any() else "have no row in common"
+    if 2 * len(places) <= is_matched.sum():  # what is left would be the rows that agree by chance
+        why = "label most rows differently" if is_matched.any() else "have no row in common"
         raise XnlpError(f"{a.source} and {b.source} {why}; compare them on the same rows")
     truth = truth[places].compact()
 

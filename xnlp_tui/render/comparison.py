@@ -9,9 +9,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from xnlp_tui.comparison.figures import ClassChange, Comparison, SideFigures, SliceChange, pairs_of
-from xnlp_tui.comparison.pairs import Paired, Pairs
+from xnlp_tui.comparison.pairs import Pairs
 from xnlp_tui.core.errors import counted
+from xnlp_tui.core.labels import LabelSets
 from xnlp_tui.evaluation.significance import Interval
+from xnlp_tui.render.audit import change
 from xnlp_tui.render.numbers import DASH, percent, thousandths
 from xnlp_tui.render.sheet import Column, Printed, heading, number
 from xnlp_tui.render.slices import mark_text, slice_name, slice_tables, slice_title, with_kept
@@ -47,7 +49,7 @@ def sentences(comparison: Comparison) -> list[str]:
     chance = comparison.p_value
     often = f"{percent(chance, 0 if chance >= 0.1 else 1)} of the time" if chance >= 0.001 else "under 0.1% of the time"
     found = [
-        f"B gets {'all labels of ' * comparison.multi_label}{percent(b.accuracy)} of {counted(rows, 'row')} right, "
+        f"B gets {percent(b.accuracy)} of {counted(rows, 'row')} {'wholly ' * comparison.multi_label}right, "
         f"and A {percent(a.accuracy)}: {points(comparison.difference)} points "
         f"(95% interval {span(comparison.interval)})."
     ]
@@ -56,6 +58,8 @@ def sentences(comparison: Comparison) -> list[str]:
             f"It fixes {counted(comparison.fixed, 'row')} and breaks {comparison.broken:,}. "
             f"Equally good models differ this much {often}."
         )
+    if comparison.multi_label:
+        found.append(f"F1 over all labels is {percent(b.micro_f1)} for B, and {percent(a.micro_f1)} for A.")
     for mark in "worse", "better":
         classes = comparison.classes[:: 1 if mark == "worse" else -1]
         names = [slice_title(each.column, each.value) for each in comparison.slices if each.mark == mark]
@@ -123,7 +127,9 @@ def change_columns(first: Column[Any], changes: Sequence[ClassChange | SliceChan
 
 
 def class_columns(comparison: Comparison) -> list[Column[ClassChange]]:
-    return change_columns(Column("Class", lambda row: row.label), comparison.classes)
+    return change_columns(
+        Column("Label" if comparison.multi_label else "Class", lambda row: row.label), comparison.classes
+    )
 
 
 def slice_columns(comparison: Comparison) -> list[Column[SliceChange]]:
@@ -147,7 +153,9 @@ def report(comparison: Comparison) -> Group:
     losses, gains = [each for each in moved if each.fixed < each.broken], [e for e in moved if e.fixed > e.broken]
     if shown := _foremost(losses) + _foremost(gains[::-1])[::-1]:
         cut = f"; {len(shown)} of {len(moved):,}, --format csv has all" * (len(shown) < len(moved))
-        parts += [heading("Classes that moved", class_meaning(comparison) + cut)]
+        parts += [
+            heading(f"{'Labels' if comparison.multi_label else 'Classes'} that moved", class_meaning(comparison) + cut)
+        ]
         parts += [Printed(class_columns(comparison), shown)]
     parts += slice_tables(
         comparison.slices,
@@ -157,7 +165,8 @@ def report(comparison: Comparison) -> Group:
     )
     changes: list[ClassChange | SliceChange] = [*comparison.classes, *comparison.slices]
     if (moved or comparison.slices) and not any(each.mark for each in changes):
-        parts.append(Text(f"No class{' or slice' * bool(comparison.slices)} moved by more than chance.", "dim"))
+        noun = "label" if comparison.multi_label else "class"
+        parts.append(Text(f"No {noun}{' or slice' * bool(comparison.slices)} moved by more than chance.", "dim"))
     kinds = {"Broken": pairs.broken, "Fixed": pairs.fixed} if comparison.rows else {"Changed": pairs.differ}
     columns = [column for column in row_columns(pairs) if column.heading != "Change"]
     for title, mask in kinds.items():
@@ -176,11 +185,11 @@ def row_table(pairs: Pairs, by: Sequence[str]) -> RenderableType:
 def row_columns(pairs: Pairs) -> list[Column[int]]:
     """A row is given by its place among the pairs."""
 
-    def change(kind: str) -> Text:
+    def outcome(kind: str) -> Text:
         return Text(kind, {"fixed": "green", "broken": "red"}.get(kind, "dim"))
 
-    def predicted(name: str, part: Paired) -> Column[int]:
-        return Column(f"{name} predicts", part.predicted.name)
+    def by_b(pair: int) -> str | None:
+        return change(pairs.a.predicted.value(pair), pairs.b.predicted.value(pair))
 
     columns: list[Column[int]] = [number("Row", lambda pair: int(pairs.rows.numbers[pairs.places[pair]]), str)]
     if pairs.cell("ids", 0) is not None:
@@ -191,7 +200,8 @@ def row_columns(pairs: Pairs) -> list[Column[int]]:
                 lambda id: label(None if id is None else str(id)),
             )
         )
-    columns += [Column("Change", pairs.change, change, whole=True), predicted("A", pairs.a), predicted("B", pairs.b)]
+    columns += [Column("Change", pairs.change, outcome, whole=True), Column("A predicts", pairs.a.predicted.name)]
+    columns.append(Column("B changes" if isinstance(pairs.truth, LabelSets) else "B predicts", by_b))
     if pairs.cell("texts", 0) is not None:
         columns.append(Column("Text", lambda pair: pairs.cell("texts", pair), one_line, stretch=True))
     return columns

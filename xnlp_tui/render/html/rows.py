@@ -6,6 +6,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 from rich.text import Text
 
+from xnlp_tui.auditing.findings import classes_in
 from xnlp_tui.explanation.result import Explanation, Neighbour
 from xnlp_tui.render.html.markup import part
 from xnlp_tui.render.numbers import distance, fixed
@@ -63,7 +64,11 @@ def opened(
 
 
 def _near(found: Neighbour, explanation: Explanation) -> Near:
-    name = label(found.label, "" if found.label == explanation.predicted else "yellow")
+    """Yellow, if it speaks against the prediction: among several labels, against the weakest decision."""
+    weakest, agrees = explanation.weakest_label, found.label == explanation.predicted
+    if weakest:
+        agrees = (weakest in classes_in(found.label)) == (weakest in classes_in(explanation.predicted))
+    name = label(found.label, "" if agrees else "yellow")
     name.truncate(80, overflow="ellipsis")
     where = f"{'rival, ' * (found == explanation.rival)}row {found.row}, at {distance(found.distance)}"
     return Near(name, one_line(found.text, 160), where)

@@ -64,7 +64,7 @@ def _tiles(evaluation: Evaluation) -> Iterator[Tile]:
         yield Tile(percent(evaluation.micro_f1), "F1 over all labels")
     yield Tile(percent(evaluation.accuracy), f"of rows are {'wholly ' * evaluation.multi_label}right")
     if found := low_error(evaluation):
-        yield Tile(percent(found[1].coverage, 0), f"could be accepted at {share(found[0])} error")
+        yield Tile(percent(found[1].coverage), f"could be accepted at {share(found[0])} error")
     yield Tile(percent(evaluation.macro_f1), f"F1 of the average {'label' if evaluation.multi_label else 'class'}")
     if not evaluation.multi_label:
         yield Tile(f"{evaluation.errors:,}", f"wrong, of {evaluation.labelled:,} labelled")

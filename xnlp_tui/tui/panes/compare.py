@@ -13,12 +13,12 @@ from textual.binding import Binding
 from textual.widgets import Static
 
 from xnlp_kernels.arrays import Bool
-from xnlp_tui.api.compare import opened
+from xnlp_tui.api.compare import opened, paired_with
 from xnlp_tui.api.options import say
 from xnlp_tui.comparison.figures import ClassChange, Comparison, SliceChange, pairs_of
 from xnlp_tui.comparison.measures import measure
-from xnlp_tui.comparison.pairs import Paired, Pairs, paired
-from xnlp_tui.comparison.side import Side, beside
+from xnlp_tui.comparison.pairs import Paired, Pairs
+from xnlp_tui.comparison.side import Side
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.evaluation.classes import having
 from xnlp_tui.grouping.columns import headings_of
@@ -69,12 +69,10 @@ class ComparePane(Pane):
         def run() -> Comparison:
             a = Side.of_results(context.results)
             other = opened(path, Reading()) if path else context.session
-            b = (
-                other
-                if isinstance(other, Side)
-                else beside(a, other, replace(context.settings, view=view, method=BEST))
-            )
-            comparison = measure(paired(a, b))
+            metric = context.settings.metric  # unless it was changed, each run keeps its own, as in `xnlp compare`
+            metric = None if metric == context.session.run.manifest.metric else metric
+            settings = replace(context.settings, view=view, method=BEST, metric=metric)
+            comparison = measure(paired_with(a, context.session, other, settings))
             say(note for note in comparison.notes if note not in a.notes)
             return comparison
 
