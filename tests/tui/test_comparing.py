@@ -3,9 +3,6 @@ import pytest
 
 from xnlp_tui import compare, evaluate, train
 from xnlp_tui.render.comparison import verdict
-from xnlp_tui.tui.panes.compare import ComparePane
-from xnlp_tui.tui.panes.predictions import PredictionsPane
-from xnlp_tui.tui.screens.run import TABS
 
 pytestmark = pytest.mark.anyio
 
@@ -17,12 +14,12 @@ async def test_a_slice_of_the_rows_and_another_runs_own_predictions(start, texts
     run, other = train(texts[0], "test.csv", output="run.h5"), train(texts[0], "old.csv", output="other.h5")
     expected, mail = compare(run, other, by="channel"), evaluate(run, by="channel", method="best").slices[0]
     async with start(run.path) as user:
-        await user.app.screen.action_show_tab(TABS.index(PredictionsPane))
+        await user.go("Predictions")
         await user.press("B", "enter")
         assert [f"{mail.accuracy:.1%}" in line for line in user.screen.splitlines() if "[b]mail" in line] == [True]
         await user.press("enter")
         assert "15 of 30 · channel = [b]mail" in user.screen
-        await user.app.screen.action_show_tab(TABS.index(ComparePane))
+        await user.go("Compare")
         await user.press("c")
         assert "other.h5: your predictions in it" in user.screen
         await user.press("enter")
