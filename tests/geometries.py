@@ -25,6 +25,9 @@ GEOMETRIES = {
     "a few large columns": lambda x, random: x * np.where(random.random(x.shape[1]) < 0.1, 30, 1),
     # Every byte is at its limit, and near vectors agree in sign, so sums of 16 bits are as large as they can be.
     "signs": lambda x, random: np.sign(x[:1] + 0.1 * x) * random.choice([-1, 0, 1], (len(x), 1)) + 0.01 * x,
+    # As the default model's: a large value in one of a few columns, which alone rules out most pairs.
+    "class scores": lambda x, random: 0.03 * x + (random.integers(6, size=(len(x), 1)) == np.arange(x.shape[1])),
+    "one large value": lambda x, random: 0.03 * x + (x == x.max(axis=1, keepdims=True)),
 }
 
 

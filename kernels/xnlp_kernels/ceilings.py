@@ -76,6 +76,16 @@ def restart(highs: Highs, exact: Nearest, frame: Frame, queries: Queries, query:
 
 
 @inline
+def cap_neighbours(highs: Highs, exact: Nearest, query: int, of_distinct: Float32) -> None:
+    """From highs of references that are still to come, so only the k-th may be kept."""
+    own = highs.neighbours[query]
+    for i in range(len(of_distinct)):
+        _insert(own, len(own), of_distinct[i])
+    for slot in range(exact.rows.shape[1]):
+        own[slot] = own[exact.rows.shape[1] - 1]
+
+
+@inline
 def open_class(highs: Highs, exact: Nearest, frame: Frame, queries: Queries, query: int, label: int) -> None:
     _insert(highs.leaders[query], highs.leaders.shape[1], highs.open_highs[query])
     known = np.inf

@@ -10,6 +10,7 @@ from xnlp_kernels.metrics import COS, L2
 from xnlp_kernels.tile import QUERY_LEVELS, RUN
 
 REFERENCE_LEVELS = 127
+MIXED = 64  # dimensions that a rotation mixes before they become bytes, so that no one value makes their step coarse
 _SAMPLE = 95
 # A bound of 1% of |q'| |r'| lets through candidates that cost as much as 10 more words in the tile.
 _WORDS_FOR_A_BOUND = 1000
@@ -61,8 +62,11 @@ def _split(sample: Float64) -> tuple[Int64, float]:
     tops = np.sqrt(np.maximum.accumulate(squares[:, rising], axis=1).mean(axis=0))
     norms = np.sqrt(squares.mean(axis=0)[rising].cumsum())
     counts = np.arange(1, depth + 1)
+    rotated = tops / math.sqrt(MIXED) + 2.5 * norms / np.sqrt(counts)
+    tops = np.where(counts < MIXED, tops, np.minimum(tops, rotated))
     errors = tops * np.sqrt(counts / 12)  # in levels: rounding leaves step / sqrt(12) in each dimension
     bounds = errors * norms * (1 / REFERENCE_LEVELS + 1 / QUERY_LEVELS)
-    best = int(np.argmin(depth - counts + np.ceil(counts / 4) + _WORDS_FOR_A_BOUND * bounds))
+    reached = np.minimum(1, 3 * norms**2)  # the share of tiles that get as far as their bytes
+    best = int(np.argmin(depth - counts + reached * np.ceil(counts / 4) + _WORDS_FOR_A_BOUND * bounds))
     share = errors[best] / norms[best] if norms[best] else 1.0
     return np.sort(rising[best + 1 :]), float(share / math.sqrt(REFERENCE_LEVELS * QUERY_LEVELS))

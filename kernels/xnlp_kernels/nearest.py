@@ -56,6 +56,8 @@ def offer_neighbour(nearest: Nearest, query: int, distance: float, row: int) -> 
     slot = len(rows) - 1
     if not precedes(distance, row, distances[slot], rows[slot]):
         return False
+    while slot > 8 and rows[slot - 8] == NONE:  # empty slots need no moving
+        slot -= 8
     while slot and precedes(distance, row, distances[slot - 1], rows[slot - 1]):
         distances[slot], rows[slot] = distances[slot - 1], rows[slot - 1]
         slot -= 1

@@ -2,6 +2,9 @@
 
 The tile gives each pair a lower bound, its *low*. A reference whose low is above the query's ceiling is out. The rest
 wait as candidates, and most are outdone before their turn; only those that remain get an exact distance.
+
+A *preview* of the first panels keeps only each column's lowest high. Those belong to different references, so the
+k-th lowest is a ceiling, and one found at the speed of the tile.
 """
 
 from typing import NamedTuple
@@ -9,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Float32, Float64, Int64, aligned
-from xnlp_kernels.ceilings import Highs, add_high, ceiling, open_class, restart
+from xnlp_kernels.ceilings import Highs, add_high, cap_neighbours, ceiling, open_class, restart
 from xnlp_kernels.distance import distance
 from xnlp_kernels.jit import inline, kernel
 from xnlp_kernels.nearest import NONE, Nearest, offer
@@ -18,6 +21,7 @@ from xnlp_kernels.simd import fetch, greater, lesser, lowest_set_bit
 from xnlp_kernels.tile import COLUMNS, ROWS
 
 _CANDIDATE = np.dtype([("index", np.int32), ("label", np.int32), ("low", np.float32), ("own", np.float32)])
+_MOST_PREVIEWED, _PREVIEWED_SHARE = 12, 16  # panels; and one in so many
 _FEWEST_JUDGED = 64  # queries; one odd query says little about how bytes screen
 
 
@@ -28,6 +32,7 @@ class _Scan(NamedTuple):
     highs: Highs
     candidates: np.ndarray  # (queries, capacity); `own` is the lowest high that a candidate's class has shown
     counts: Int64  # (queries,)
+    previews: Float32  # (queries, COLUMNS)
 
 
 def scan(
@@ -41,13 +46,16 @@ def scan(
     queries = pack_queries(references.frame, vectors, squared_norms, left_out)
     (count, k), leaders = nearest.rows.shape, nearest.leader_rows.shape[1]
     candidates = np.empty((count, 2 * (k + leaders + 48) + COLUMNS), _CANDIDATE)
-    state = _Scan(references, queries, nearest, Highs.beside(nearest), candidates, np.zeros(count, np.int64))
+    previews = np.full((count, COLUMNS), np.inf, np.float32)
+    state = _Scan(references, queries, nearest, Highs.beside(nearest), candidates, np.zeros(count, np.int64), previews)
+    is_fresh = 1 < k <= COLUMNS * 2 // 3 and nearest.rows[0, 0] == NONE
+    previewed = min(_MOST_PREVIEWED, len(references.panels) // _PREVIEWED_SHARE) if is_fresh else 0
     ceilings = np.full(len(queries.norms), np.nan, np.float32)  # padding rows stay NaN, which nothing is under
     pairs, depth = max(count, _FEWEST_JUDGED) * len(references.order), vectors.shape[1]
     # An exact distance costs as much as 25 pairs in the float32 tile, and more in few dimensions.
     allowance = pairs * depth // (50 * (depth + 200)) if references.frame.in_bytes and count > ROWS else pairs
     origin = int(references.classes.searchsorted(home)) % len(references.classes)
-    return _scan(state, origin, allowance, ceilings, aligned(ROWS, COLUMNS), np.empty(ROWS, np.int64))
+    return _scan(state, origin, previewed, allowance, ceilings, aligned(ROWS, COLUMNS), np.empty(ROWS, np.int64))
 
 
 @inline
@@ -123,20 +131,31 @@ def _make_room(state: _Scan, query: int) -> int:
 def _admit(state: _Scan, query: int, panel: int, mask: int, lows: Float32) -> None:
     """Make candidates of the columns in `mask` that are under their own class's ceiling."""
     references, queries, highs, count = state.references, state.queries, state.highs, state.counts[query]
+    last_label, last_ceiling = NONE, np.float32(0)  # a class's first panel passes whole, and this soon thins it
     while mask:
         column = lowest_set_bit(mask)
         mask &= mask - 1
         position = panel * COLUMNS + column
-        index, label, low = references.order[position], references.classes[position], lows[column]
-        if references.groups[position] == queries.left_out[query]:
+        label, low = references.classes[position], lows[column]
+        if (label == last_label) & (low > last_ceiling) or references.groups[position] == queries.left_out[query]:
             continue
         if label != highs.open_classes[query]:
             open_class(highs, state.nearest, references.frame, queries, query, label)
         add_high(highs, query, high_of_low(references.terms[panel], column, queries, query, low))
         candidate, own = state.candidates[query, count], highs.open_highs[query]
-        candidate.index, candidate.label, candidate.low, candidate.own = index, label, low, own
-        count += low <= ceiling(highs, state.nearest, query, label, label, own)
+        candidate.index, candidate.label, candidate.low, candidate.own = references.order[position], label, low, own
+        last_label, last_ceiling = label, ceiling(highs, state.nearest, query, label, label, own)
+        count += low <= last_ceiling
     state.counts[query] = count
+
+
+@inline
+def _preview(state: _Scan, query: int, panel: int, lows: Float32) -> None:
+    references, lowest, left_out = state.references, state.previews[query], state.queries.left_out[query]
+    groups, terms = references.groups[panel * COLUMNS : (panel + 1) * COLUMNS], references.terms[panel]
+    for column in range(len(groups)):
+        high = high_of_low(terms, column, state.queries, query, lows[column])
+        lowest[column] = lesser(lowest[column], high if groups[column] != left_out else np.float32(np.inf))
 
 
 @inline
@@ -147,7 +166,9 @@ def _panel_ceiling(state: _Scan, query: int, first_class: int, last_class: int) 
 
 
 @kernel
-def _scan(state: _Scan, origin: int, allowance: int, ceilings: Float32, lows: Float32, masks: Int64) -> bool:
+def _scan(
+    state: _Scan, origin: int, previewed: int, allowance: int, ceilings: Float32, lows: Float32, masks: Int64
+) -> bool:
     references, queries = state.references, state.queries
     count = len(queries.vectors)
     for query in range(count):
@@ -155,14 +176,16 @@ def _scan(state: _Scan, origin: int, allowance: int, ceilings: Float32, lows: Fl
     classes = (-1, -1)
     # The origin's panel has two turns, so that each class still comes in one piece.
     before_origin = (1 << origin % COLUMNS) - 1
-    for turn in range(len(references.panels) + (before_origin > 0)):
-        panel = (origin // COLUMNS + turn) % len(references.panels)
+    for turn in range(-previewed, len(references.panels) + (before_origin > 0)):
+        panel = (origin // COLUMNS + (turn + previewed if turn < 0 else turn)) % len(references.panels)
         due = ~before_origin if turn == 0 else before_origin if turn == len(references.panels) else -1
         start = panel * COLUMNS
         previous = classes
         classes = (references.classes[start], references.classes[lesser(start + COLUMNS, len(references.classes)) - 1])
-        if classes != previous:
+        if classes != previous or turn == 0:
             for query in range(count):
+                if turn == 0 and previewed:
+                    cap_neighbours(state.highs, state.nearest, query, state.previews[query])
                 ceilings[query] = _panel_ceiling(state, query, *classes)
         for strip in range(len(queries.panels)):
             first = strip * ROWS
@@ -170,6 +193,9 @@ def _scan(state: _Scan, origin: int, allowance: int, ceilings: Float32, lows: Fl
             while hit_rows:
                 row = lowest_set_bit(hit_rows)
                 hit_rows &= hit_rows - 1
+                if turn < 0:
+                    _preview(state, first + row, panel, lows[row])
+                    continue
                 if state.counts[first + row] + COLUMNS > state.candidates.shape[1]:
                     allowance -= _make_room(state, first + row)
                 _admit(state, first + row, panel, masks[row] & due, lows[row])

@@ -25,21 +25,26 @@ tau > 0, both errors together are at most one product:
     norm(q)  = max(hypot(|b(q)|, |e(q)| / rho), tau |q'|)
     error(r) = hypot(|e(r)|, rho (|b(r)| + |e(r)|)) + f(r) / tau
 
-It is tightest where rho is about |e| / |b|.
+It is tightest where rho is about |e| / |b|. Before the bytes are multiplied, they can add at most norm(q) * |b(r)|.
+
+Those dimensions are first rotated, which changes no product. The 12 roundings of that, on each side, are within f(r):
+they stand in for those of the 64 or more dimensions that no float32 sum takes in.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import CACHE_LINE, Float32, Float64, Int64, aligned, frozen
-from xnlp_kernels.frame import REFERENCE_LEVELS, Frame
+from xnlp_kernels.frame import MIXED, REFERENCE_LEVELS, Frame
 from xnlp_kernels.jit import inline, kernel, reordering_inline, reordering_kernel
 from xnlp_kernels.metrics import COS, L2
 from xnlp_kernels.nearest import NONE
-from xnlp_kernels.simd import fetch, fetch_line, greater, lesser
+from xnlp_kernels.simd import F32, fetch, fetch_line, greater, lesser, native, shuffle, vector_at
 from xnlp_kernels.tile import (
     BIAS,
     COLUMNS,
@@ -51,6 +56,7 @@ from xnlp_kernels.tile import (
     RUN,
     STEP,
     TERMS,
+    UNSEEN,
     first_row_of_tile,
     tile,
 )
@@ -85,7 +91,7 @@ class References(NamedTuple):
     classes: Int64  # by position
     groups: Int64  # by position: the group of all its copies, where they have one
     panels: Float32  # (panels, words + runs, COLUMNS): r'
-    terms: Float32  # (panels, TERMS, COLUMNS): bias - margin, -error, margin, step
+    terms: Float32  # (panels, TERMS, COLUMNS): bias - margin, -error, margin, step, -error - |b|
 
     def part(self, panels: slice) -> "References":
         positions = slice(panels.start * COLUMNS, panels.stop * COLUMNS)
@@ -97,7 +103,7 @@ class Queries(NamedTuple):
     vectors: Float32  # (count, depth)
     squared_norms: Float64
     left_out: Int64  # (count,): the group of references that each query must not find, or NONE
-    panels: Float32  # (panels, words, ROWS): -q'
+    panels: Float32  # (panels, ROWS, words): -q'
     norms: Float32  # (panels * ROWS,): norm(q)
     steps: Float32
     offsets: Float64  # (count,)
@@ -127,18 +133,32 @@ def pack_references(references: References) -> None:
 
 def pack_queries(frame: Frame, vectors: Float32, squared_norms: Float64, left_out: Int64) -> Queries:
     count, depth = vectors.shape
-    panels = np.empty((math.ceil(count / ROWS), frame.words, ROWS), np.float32)
+    panels = np.zeros((math.ceil(count / ROWS), ROWS, frame.words), np.float32)
     norms, steps = np.zeros(len(panels) * ROWS, np.float32), np.zeros(len(panels) * ROWS, np.float32)
     given = frozen(vectors), frozen(squared_norms), frozen(left_out)
     queries = Queries(*given, panels, norms, steps, np.empty(count), np.empty(count))
-    scratch = np.zeros((ROWS, frame.words), np.float32)
-    _pack_queries(frame, queries, scratch, scratch.view(np.int8), np.empty(depth, np.float32))
+    words = panels.reshape(-1, frame.words)
+    _pack_queries(frame, queries, words, words.view(np.int8), np.empty(depth, np.float32))
     return queries
+
+
+def _emit_rotate(builder: Any, values: Any, start: Any) -> Any:
+    """MIXED values by the Walsh-Hadamard transform, in place."""
+    vector, lanes = ir.VectorType(F32, MIXED), range(MIXED)
+    mixed = builder.load(place := vector_at(builder, values, start, vector), align=4)
+    for bit in (1 << power for power in range(MIXED.bit_length() - 1)):
+        signed = builder.fmul(mixed, ir.Constant(vector, [-1.0 if lane & bit else 1.0 for lane in lanes]))
+        mixed = builder.fadd(signed, shuffle(builder, mixed, [lane ^ bit for lane in lanes]))
+    builder.store(builder.fmul(mixed, ir.Constant(vector, [MIXED**-0.5] * MIXED)), place, align=4)
+    return start
+
+
+_rotate = native(types.int64, _emit_rotate)
 
 
 @reordering_inline
 def _into_frame(frame: Frame, vector: Float32, squared: float, sign: float, out: Float32) -> tuple[float, float]:
-    """Write sign * x', its float32 dimensions first. Returns |x'|^2 and x'.(centre * scale)."""
+    """Write sign * x', its float32 dimensions first and the rest rotated. Returns |x'|^2 and x'.(centre * scale)."""
     stretch = 1 / math.sqrt(squared) if frame.metric == COS and squared > 0 else 1.0
     norm_squared = along_centre = 0.0
     for i in range(len(vector)):
@@ -151,6 +171,8 @@ def _into_frame(frame: Frame, vector: Float32, squared: float, sign: float, out:
             out[i] = 0
     for i in range(len(frame.floats) if len(frame.floats) < len(out) else 0):
         out[i], out[frame.floats[i]] = out[frame.floats[i]], out[i]
+    for start in range(len(frame.floats), len(out) if len(out) - len(frame.floats) >= MIXED else 0, MIXED):
+        _rotate(out, lesser(start, len(out) - MIXED))  # the last overlaps the one before
     return norm_squared * frame.scale**2, along_centre * frame.scale**2
 
 
@@ -193,13 +215,6 @@ def _start_of_run(codes: NDArray[np.int8]) -> np.float32:
     return np.int32(word).view(np.float32)
 
 
-@inline
-def _transpose(rows: Float32, width: int, panel: Float32) -> None:
-    for i in range(len(panel)):
-        for row in range(width):
-            panel[i, row] = rows[row, i]
-
-
 @reordering_kernel
 def _pack_references(references: References, words: Float32, codes: NDArray[np.int8], framed: Float32) -> None:
     """`words` and `codes` are the same memory: one panel's vectors, before they are transposed into it."""
@@ -222,34 +237,35 @@ def _pack_references(references: References, words: Float32, codes: NDArray[np.i
             margin = 6 * _UNIT * abs(bias) + (depth + 16) * _UNIT_64 * frame.centre_norm * norm
             error = math.hypot(left, frame.rho * (whole + left)) + (depth + 40) * _UNIT * norm / frame.tau
             if norm > _LARGEST or abs(bias) + margin > _LARGEST**2:
-                bias, error, margin = 0.0, 0.0, math.inf
+                bias, error, whole, margin = 0.0, 0.0, 0.0, math.inf
             terms[BIAS, column], terms[ERROR, column] = bias - margin, -error
-            terms[MARGIN, column], terms[STEP, column] = margin, step
+            terms[MARGIN, column], terms[STEP, column], terms[UNSEEN, column] = margin, step, -error - whole
         for column in range(count, COLUMNS):
             terms[BIAS, column] = math.nan  # padding is under no ceiling
-            terms[ERROR, column] = terms[STEP, column] = 0
-        _transpose(words, COLUMNS, references.panels[panel])
+            terms[ERROR, column] = terms[STEP, column] = terms[UNSEEN, column] = 0
+        packed = references.panels[panel]
+        for i in range(len(packed)):
+            for column in range(COLUMNS):
+                packed[i, column] = words[column, i]
 
 
 @reordering_kernel
 def _pack_queries(frame: Frame, queries: Queries, words: Float32, codes: NDArray[np.int8], framed: Float32) -> None:
+    """`words` and `codes` are the memory of the panels, with a row for each query."""
     one, depth, floats = frame.scale**2 if frame.metric == COS else 0.0, len(framed), len(frame.floats)
-    for panel in range(len(queries.panels)):
-        for row in range(lesser(ROWS, len(queries.vectors) - panel * ROWS)):
-            query = panel * ROWS + row
-            vector, squared = queries.vectors[query], queries.squared_norms[query]
-            norm_squared, along_centre = _into_frame(frame, vector, squared, -1.0, framed)
-            for i in range(floats):
-                words[row, i] = framed[i]
-            queries.steps[query], whole, left = _quantise(framed[floats:], True, codes[row, 4 * floats :])
-            norm = math.sqrt(norm_squared)
-            offset = norm_squared / 2 if frame.metric == L2 else one - along_centre - frame.centre_norm**2
-            slack = (depth + 16) * _UNIT_64 * ((norm + frame.centre_norm) ** 2 + one) + _UNDERFLOW
-            if norm > _LARGEST:
-                norm, slack = 0.0, math.inf
-            queries.norms[query] = greater(math.hypot(whole, left / frame.rho), frame.tau * norm)
-            queries.offsets[query], queries.slacks[query] = offset, slack
-        _transpose(words, ROWS, queries.panels[panel])
+    for query in range(len(queries.vectors)):
+        vector, squared = queries.vectors[query], queries.squared_norms[query]
+        norm_squared, along_centre = _into_frame(frame, vector, squared, -1.0, framed)
+        for i in range(floats):
+            words[query, i] = framed[i]
+        queries.steps[query], whole, left = _quantise(framed[floats:], True, codes[query, 4 * floats :])
+        norm = math.sqrt(norm_squared)
+        offset = norm_squared / 2 if frame.metric == L2 else one - along_centre - frame.centre_norm**2
+        slack = (depth + 16) * _UNIT_64 * ((norm + frame.centre_norm) ** 2 + one) + _UNDERFLOW
+        if norm > _LARGEST:
+            norm, slack = 0.0, math.inf
+        queries.norms[query] = greater(math.hypot(whole, left / frame.rho), frame.tau * norm)
+        queries.offsets[query], queries.slacks[query] = offset, slack
 
 
 @inline

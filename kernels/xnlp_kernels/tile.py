@@ -5,10 +5,12 @@ kind may be missing. Their part of the tile is generic LLVM vector code; bytes n
 
 Without VNNI, the products of bytes are summed in 16 bits, which takes half the multiplications that 32 bits would. A
 *run* is the words of one such sum. It may wrap around on the way, and packing sees to it that its total fits.
+
+The float32 words come first. Where they put every pair over its ceiling, whatever the bytes may add, the tile stops.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -21,8 +23,8 @@ from xnlp_kernels.cpu import tile_for
 from xnlp_kernels.simd import F32, I8, I16, I32, I64, call, native, splat, vector_at
 
 # The rows of a panel's terms, each with a value for each column.
-BIAS, ERROR, MARGIN, STEP = range(4)
-TERMS = 4
+BIAS, ERROR, MARGIN, STEP, UNSEEN = range(5)
+TERMS = 5
 
 
 def _add_in_32_bits(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
@@ -91,12 +93,12 @@ def _broadcast(builder: Any, pointer: Any, offset: Any) -> Any:
 
 
 def _accumulate(
-    builder: Any, add: Any, sums: list[list[Any]], queries: Any, references: Any, start: Any, stop: Any
+    builder: Any, add: Any, sums: list[list[Any]], queries: list[Any], references: Any, start: Any, stop: Any
 ) -> None:
     with cgutils.for_range_slice(builder, start, stop, I64(1)) as (word, _):
         columns = _row(builder, references, word)
-        for row, totals in enumerate(sums):
-            query = _broadcast(builder, queries, builder.add(builder.mul(word, I64(ROWS)), I64(row)))
+        for vector, totals in zip(queries, sums, strict=True):
+            query = _broadcast(builder, vector, word)
             for total, column in zip(totals, columns, strict=True):
                 builder.store(add(builder, builder.load(total), query, column), total)
 
@@ -105,20 +107,24 @@ def _variables(builder: Any, rows: int, starts: list[Any]) -> list[list[Any]]:
     return [[cgutils.alloca_once_value(builder, start) for start in starts] for _ in range(rows)]
 
 
-def _byte_products(builder: Any, rows: int, queries: Any, references: Any, first: Any, words: Any) -> list[list[Any]]:
+def _values(builder: Any, variables: list[list[Any]]) -> list[list[Any]]:
+    return [[builder.load(each) for each in row] for row in variables]
+
+
+def _byte_products(builder: Any, queries: list[Any], references: Any, first: Any, words: Any) -> list[list[Any]]:
     """Each run starts below zero, by what the queries' unsigned storage adds."""
     if not IN_16_BITS:
-        sums = _variables(builder, rows, _row(builder, references, words, BYTE_SUM))
+        sums = _variables(builder, len(queries), _row(builder, references, words, BYTE_SUM))
         _accumulate(builder, SHAPE.add_bytes, sums, queries, references, first, words)
-        return sums
-    totals = _variables(builder, rows, [ir.Constant(_INTEGERS, None)] * SHAPE.registers)
+        return _values(builder, sums)
+    totals = _variables(builder, len(queries), [ir.Constant(_INTEGERS, None)] * SHAPE.registers)
     with cgutils.for_range_slice(builder, first, words, I64(RUN)) as (start, run):
-        sums = _variables(builder, rows, _row(builder, references, builder.add(words, run), BYTE_SUM))
+        sums = _variables(builder, len(queries), _row(builder, references, builder.add(words, run), BYTE_SUM))
         stop = call(builder, "llvm.smin.i64", I64, builder.add(start, I64(RUN)), words)
         _accumulate(builder, SHAPE.add_bytes, sums, queries, references, start, stop)
         for total, halves in zip(chain(*totals), chain(*sums), strict=True):
             builder.store(builder.add(builder.load(total), _widened(builder, builder.load(halves))), total)
-    return totals
+    return _values(builder, totals)
 
 
 def _emit(
@@ -126,7 +132,7 @@ def _emit(
     builder: Any,
     floats: Any,  # of the words
     words: Any,
-    queries: Any,  # (words, ROWS)
+    queries: Any,  # (ROWS, words)
     references: Any,  # (words + runs, COLUMNS): after the words, what each run starts from
     query_norms: Any,  # (ROWS,)
     query_steps: Any,  # (ROWS,)
@@ -135,33 +141,46 @@ def _emit(
     lows: Any,  # out: (ROWS, COLUMNS), query . reference + bias + norm * error, where the error is negative
     masks: Any,  # out: (ROWS,), a bit for each column whose low is at most the row's ceiling
 ) -> Any:
-    """Returns a bit for each row whose mask is not empty."""
-    sums = _variables(builder, rows, [ir.Constant(_FLOATS, None)] * SHAPE.registers)
-    if SHAPE.add_bytes:
-        with builder.if_then(builder.icmp_signed("<", floats, words), likely=True):
-            products = _byte_products(builder, rows, queries, references, floats, words)
-            steps = _row(builder, terms, I64(STEP))
-            for row in range(rows):
-                query_step = _broadcast(builder, query_steps, I64(row))
-                for total, product, step in zip(sums[row], products[row], steps, strict=True):
-                    scaled = builder.fmul(builder.sitofp(builder.load(product), _FLOATS), step)
-                    builder.store(builder.fmul(scaled, query_step), total)
-    _accumulate(builder, _multiply_add, sums, queries, references, I64(0), floats)
+    """Returns a bit for each row whose mask is not empty. The outputs hold only for those."""
 
-    hit_rows = I64(0)
-    for row in range(rows):
-        biases, errors = (_row(builder, terms, I64(term)) for term in (BIAS, ERROR))
+    def bounded(row: int, error: int) -> list[tuple[Any, Any]]:
+        """For each register, the lows and which of them are at most the ceiling."""
         norm, ceiling = (_broadcast(builder, values, I64(row)) for values in (query_norms, ceilings))
-        mask = I64(0)
-        for register, place in enumerate(_places(builder, lows, I64(row))):
-            lowered = _multiply_add(builder, biases[register], norm, errors[register])
-            builder.store(low := builder.fadd(builder.load(sums[row][register]), lowered), place, align=4)
-            bits = builder.bitcast(builder.fcmp_ordered("<=", low, ceiling), ir.IntType(SHAPE.lanes))
-            mask = builder.or_(mask, builder.shl(builder.zext(bits, I64), I64(register * SHAPE.lanes)))
-        builder.store(mask, builder.gep(masks, [I64(row)]))
-        hit = builder.zext(builder.icmp_unsigned("!=", mask, I64(0)), I64)
-        hit_rows = builder.or_(hit_rows, builder.shl(hit, I64(row)))
-    return hit_rows
+        parts = zip(sums[row], *(_row(builder, terms, I64(term)) for term in (BIAS, error)), strict=True)
+        found = (builder.fadd(builder.load(own), _multiply_add(builder, bias, norm, by)) for own, bias, by in parts)
+        return [(low, builder.fcmp_ordered("<=", low, ceiling)) for low in found]
+
+    def bits(flags: Any) -> Any:
+        return builder.zext(builder.bitcast(flags, ir.IntType(SHAPE.lanes)), I64)
+
+    def add_bytes() -> None:
+        products, steps = _byte_products(builder, vectors, references, floats, words), _row(builder, terms, I64(STEP))
+        for row in range(rows):
+            query_step = _broadcast(builder, query_steps, I64(row))
+            for total, product, step in zip(sums[row], products[row], steps, strict=True):
+                scaled = builder.fmul(builder.sitofp(product, _FLOATS), step)
+                builder.store(_multiply_add(builder, builder.load(total), scaled, query_step), total)
+
+    vectors = [builder.gep(queries, [builder.mul(I64(row), words)]) for row in range(rows)]
+    sums = _variables(builder, rows, [ir.Constant(_FLOATS, None)] * SHAPE.registers)
+    may_hit, hit_rows = (cgutils.alloca_once_value(builder, start) for start in (cgutils.true_bit, I64(0)))
+    with builder.if_then(builder.icmp_signed(">", floats, I64(0))):
+        _accumulate(builder, _multiply_add, sums, vectors, references, I64(0), floats)
+        under = reduce(builder.or_, (flags for row in range(rows) for _, flags in bounded(row, UNSEEN)))
+        builder.store(builder.icmp_unsigned("!=", bits(under), I64(0)), may_hit)
+    with builder.if_then(builder.load(may_hit)):
+        if SHAPE.add_bytes:
+            with builder.if_then(builder.icmp_signed("<", floats, words), likely=True):
+                add_bytes()
+        for row in range(rows):
+            mask, places = I64(0), _places(builder, lows, I64(row))
+            for register, (low, flags) in enumerate(bounded(row, ERROR)):
+                builder.store(low, places[register], align=4)
+                mask = builder.or_(mask, builder.shl(bits(flags), I64(register * SHAPE.lanes)))
+            builder.store(mask, builder.gep(masks, [I64(row)]))
+            hit = builder.zext(builder.icmp_unsigned("!=", mask, I64(0)), I64)
+            builder.store(builder.or_(builder.load(hit_rows), builder.shl(hit, I64(row))), hit_rows)
+    return builder.load(hit_rows)
 
 
 tile: Callable[..., int] = native(types.int64, partial(_emit, ROWS))

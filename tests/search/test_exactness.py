@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.linalg import hadamard
 
 import naive
 from geometries import GEOMETRIES, assert_exact, case, left_out_groups
@@ -41,8 +42,9 @@ def test_scores_equal_the_naive_ones(geometry, metric):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("geometry", GEOMETRIES)
-def test_no_query_finds_the_group_that_it_leaves_out(geometry, metric):
-    for seed in 4, 5:
+def test_no_query_finds_the_group_that_it_leaves_out(geometry, metric, monkeypatch):
+    for seed, share in (4, 1), (5, 1000):
+        monkeypatch.setattr("xnlp_kernels.scan._PREVIEWED_SHARE", share)
         assert_exact(index.Index, geometry, metric, seed)
 
 
@@ -115,6 +117,8 @@ def test_the_class_where_a_scan_starts_changes_nothing(geometry, metric, monkeyp
     monkeypatch.setattr(index, "_FEWEST_QUERIES_FOR_HOMES", 1)
     monkeypatch.setattr(index, "_FEWEST_CLASS_ROWS_FOR_HOMES", 0)
     monkeypatch.setattr(index, "_QUERY_BLOCK_ROWS", 8)
+    monkeypatch.setattr(index, "_FEWEST_QUERIES_OF_A_HOME", 3)
+    monkeypatch.setattr("xnlp_kernels.scan._PREVIEWED_SHARE", 2)
     for seed in 8, 9:
         references, labels, queries, random = case(geometry, seed)
         assert_naive(references, labels, queries, metric, 3, random.choice(labels, len(queries)))
@@ -128,13 +132,14 @@ def test_the_byte_bound_covers_what_rounding_leaves_out_even_when_aligned():
     vectors = Vectors.checked(random.normal(size=(COLUMNS, 64)), "")
     block = index.Index(vectors, np.zeros(COLUMNS, np.int64), "l2").pack(slice(0, COLUMNS))
     centre, scale, terms = block.frame.centre, block.frame.scale, block.terms[0]
-    framed = (vectors.values - centre) * scale
+    turn = hadamard(64) / 8  # its own inverse
+    framed = (vectors.values - centre) * scale @ turn
     rounded = np.ascontiguousarray(block.panels[0, :16].T).view(np.int8) * terms[STEP, :, None].astype(float)
-    asked = Vectors.checked(centre + 100 * (framed - rounded) / scale, "")
+    asked = Vectors.checked(centre + 100 * (framed - rounded) @ turn / scale, "")
     queries = pack_queries(block.frame, asked.values, asked.squared_norms, np.full(COLUMNS, -1))
-    codes = np.ascontiguousarray(queries.panels.transpose(0, 2, 1)).view(np.uint8).reshape(-1, 64)[:COLUMNS]
+    codes = queries.panels.view(np.uint8).reshape(-1, 64)[:COLUMNS]
     seen = (QUERY_LEVELS + 1.0 - codes) * queries.steps[:COLUMNS, None]
-    missed = np.abs((asked.values - centre) * scale @ framed.T - seen @ rounded.T)
+    missed = np.abs((asked.values - centre) * scale @ turn @ framed.T - seen @ rounded.T)
     shares = missed / (-queries.norms[:COLUMNS, None] * terms[ERROR])
     assert 0.4 < shares.max() <= 1
 

@@ -26,6 +26,7 @@ _KEPT_BYTES = 400 << 20  # packed blocks beyond this are packed anew for each se
 _BYTES_WORTH_A_THREAD, _PRODUCTS_WORTH_A_THREAD = 2 << 20, 60_000_000
 _LEAST_REPEATED = 0.02  # of the queries; to save fewer is not worth moving the rest
 _FEWEST_DIMENSIONS_FOR_BYTES = 32
+_FEWEST_QUERIES_OF_A_HOME = 128  # in a block, to be worth a pass over the references
 _FEWEST_QUERIES_FOR_HOMES, _FEWEST_CLASS_ROWS_FOR_HOMES = 2048, 200  # with fewer, the guess costs more than it saves
 
 
@@ -110,7 +111,7 @@ class Index(Searcher):
             return
         homes = self._homes(queries)
         order = np.argsort(homes, kind="stable")
-        query_blocks = [order[block] for block in self.query_blocks(len(queries))]
+        query_blocks = self._by_home(order, homes[order])
         # With fewer blocks of queries than threads, each lane takes its own share of the references.
         products = max(ROWS, len(queries)) * self._vectors[self._blocks[0]].values.size
         lane_count = min(self._threads // len(query_blocks), products // _PRODUCTS_WORTH_A_THREAD)
@@ -165,12 +166,23 @@ class Index(Searcher):
         run_all(lambda some: nearest_means(queries.values[some], means, homes[some]), parts, threads=self._threads)
         return present[homes]
 
-    def query_blocks(self, count: int) -> list[slice]:
+    def _by_home(self, order: Int64, homes: Int64) -> list[Int64]:
+        """Blocks of queries, the largest first. A home that has enough of them starts a block."""
+        starts = [0]
+        for start in np.flatnonzero(np.diff(homes)) + 1:
+            if min(start - starts[-1], len(order) - start) >= _FEWEST_QUERIES_OF_A_HOME:
+                starts.append(start)
+        threads = self._threads if len(starts) < self._threads else 1
+        blocks = [run[some] for run in np.split(order, starts[1:]) for some in self.query_blocks(len(run), threads)]
+        return sorted(blocks, key=len, reverse=True)
+
+    def query_blocks(self, count: int, threads: int | None = None) -> list[slice]:
         """Whole tiles, in a number of blocks that the threads share evenly."""
         most = min(_QUERY_BLOCK_ROWS, _QUERY_BLOCK_BYTES // (self._vectors.width * (1 if self._in_bytes else 4)))
-        blocks = max(math.ceil(count / most), min(self._threads, count // _FEWEST_SHARED_QUERIES))
-        if blocks > self._threads:
-            blocks += -blocks % self._threads
+        threads = threads or self._threads
+        blocks = max(math.ceil(count / most), min(threads, count // _FEWEST_SHARED_QUERIES))
+        if blocks > threads:
+            blocks += -blocks % threads
         return slices(count, ROWS * math.ceil(count / blocks / ROWS))
 
     def pack(self, rows: slice) -> References:
