@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.svm import LinearSVC
 
 import naive_ngrams as naive
@@ -207,3 +208,13 @@ fit(Examples(["soup", "rain"], Labels.of("ab")), seed=0)
 assert "sklearn" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=240)
+
+
+@pytest.mark.parametrize(("terms", "most"), [(5, 128), (9_000, 128), (9_000, 2_048)])
+def test_each_class_keeps_exactly_its_largest_weights(terms, most):
+    random = np.random.default_rng(0)
+    panel = (random.normal(size=(terms, 16)) * (random.random((terms, 16)) < np.linspace(0, 1, 16))).astype(np.float32)
+    panel[:: 1 + most // 32, 14] *= 100  # misleads a sample
+    expected = np.where(np.argsort(np.argsort(-np.abs(panel), axis=0), axis=0) < most, panel, 0).T[:15]
+    kept = svm._largest(panel, 15, most)
+    np.testing.assert_array_equal(csr_matrix(kept.arrays[::-1], (15, terms)).toarray(), expected)

@@ -14,7 +14,7 @@ from xnlp_kernels.text.linear import LANES, descend
 from xnlp_tui.core.events import progress
 from xnlp_tui.models.ngram.classifier import Classifier, highest
 from xnlp_tui.models.ngram.sparse import Sparse
-from xnlp_tui.search.threads import run_all, shares
+from xnlp_tui.search.threads import run_all, shares, slices
 
 PENALTY = 0.5  # C
 TOLERANCE = 0.25  # of the dual's projected gradient; scores are then within about 0.01 of the optimum's
@@ -24,6 +24,7 @@ _MOST_PASSES = 100
 _SQUARED_LENGTH = 2  # of a row: its words have unit length, and so have its characters
 _CLASS_WEIGHTS, _ALL_WEIGHTS, _DRAFT_WEIGHTS = 2_048, 1 << 24, 128  # the most that are kept
 _SAMPLE, _DRAFT_SAMPLE = 1_024, 256  # rows that every SVM meets
+_LINES = 4_096  # of a panel, that stay in the cache
 _RIVALS = 16  # classes that meet a row because their drafts score it highest
 
 Targets = Int64 | Bool  # each row's class; or (rows, classes), where a row may have several
@@ -129,9 +130,16 @@ def _rows_by_class(rows: Int64, classes: Int64) -> Callable[[slice], Int64]:
 
 def _largest(panel: Float32, classes: int, most: int) -> Sparse:
     """(classes, terms): each class's weights of the largest size."""
-    terms, kept = np.flatnonzero(np.abs(panel) @ np.ones(LANES, np.float32)), []
-    for weights in panel[terms].T[:classes].copy():
-        sizes = np.abs(weights)
+    sample = np.sort(np.abs(panel[:: (stride := 1 + most // 32)]).T)
+    floors = sample[:, -min(sample.shape[1], 2 * most // stride)]  # about twice as many lie above
+    above = np.concatenate(
+        [LANES * some.start + np.flatnonzero(np.abs(panel[some]) > floors) for some in slices(len(panel), _LINES)]
+    )
+    (all_terms, lanes), kept = np.divmod(above, LANES), []
+    for lane in range(classes):
+        terms = all_terms[lanes == lane]
+        terms = terms if len(terms) > most or not floors[lane] else np.flatnonzero(panel[:, lane])
+        sizes = np.abs(weights := panel[terms, lane])
         places = np.flatnonzero(sizes > (np.sort(sizes)[-most - 1] if len(sizes) > most else 0))
         kept.append(Sparse(np.array([0, len(places)]), terms[places].astype(np.int32), weights[places], len(panel)))
     return Sparse.stacked(kept)
