@@ -150,7 +150,7 @@ class _Lines:
         started, pause = time.monotonic(), _FIRST_LINE
         with suppress(OSError):  # a log that is full or closed must not end the work
             while not self._closed.wait(pause):
-                if event := next(iter(self._tasks.copy().values()), None):
+                if event := max(self._tasks.copy().values(), key=lambda each: each.announce, default=None):
                     share = f" {percent(event.done / event.total, 0)}" if event.total else ""
                     so_far = duration(time.monotonic() - started)
                     _say(self._screen, "working", "dim", f"{event.task}{share} ({so_far} so far)")
