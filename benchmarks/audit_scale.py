@@ -1,7 +1,6 @@
-"""The time and memory of `xnlp audit` on many classes and on many copies, or on a run against an earlier xnlp.
+"""The time and memory of `xnlp audit` on many classes and on many copies.
 
     python benchmarks/audit_scale.py
-    python benchmarks/audit_scale.py --run RUN --against CHECKOUT
 
 The data is made up, with 5% of its labels flipped. Each audit is a whole process that starts from a run.
 """
@@ -21,14 +20,19 @@ from xnlp_kernels.arrays import Int64
 FLIPPED = 0.05
 
 
+def made_up_texts(truth: Int64, labels: Int64) -> list[str]:
+    """As JSON Lines. Each has three of its class's five words, among ten common ones."""
+    random, own, lines = np.random.default_rng(0), 5 * (int(truth.max()) + 1), []
+    letters = random.choice(list("abcdefghijklmnopqrstuvwxyz"), (own + 10_000, 7))
+    words = np.array(["".join(each) for each in letters])
+    for code, label in zip(truth.tolist(), labels.tolist(), strict=True):
+        chosen = [*(5 * code + random.permutation(5)[:3]), *(own + random.zipf(1.3, 10) % 10_000)]
+        lines.append(json.dumps({"text": " ".join(words[random.permutation(chosen)]), "label": label}) + "\n")
+    return lines
+
+
 def texts(truth: Int64, labels: Int64, folder: Path) -> list[object]:
-    """Each has three of its class's five words, among ten common ones."""
-    random = np.random.default_rng(0)
-    words = np.array(["".join(each) for each in random.choice(list("abcdefghijklmnopqrstuvwxyz"), (20_000, 7))])
-    with (file := folder / "rows.jsonl").open("w") as lines:
-        for code, label in zip(truth.tolist(), labels.tolist(), strict=True):
-            chosen = [*(5 * code + random.permutation(5)[:3]), *(10_000 + random.zipf(1.3, 10) % 10_000)]
-            print(json.dumps({"text": " ".join(words[random.permutation(chosen)]), "label": label}), file=lines)
+    (file := folder / "rows.jsonl").write_text("".join(made_up_texts(truth, labels)))
     return ["train", file]
 
 
@@ -54,15 +58,8 @@ def audit(run: Path, *flags: str) -> Cost:
 
 def main() -> None:
     parser = command_line(__doc__)
-    parser.add_argument("--run", type=Path)
-    parser.add_argument("--against", type=Path)
     parser.add_argument("--cases", type=int, nargs="+", default=range(len(CASES)), help="by position, from 0")
     arguments = parser.parse_args()
-    if arguments.run:
-        print(f"{machine()}\n\n| xnlp | Time | Memory |\n| --- | --: | --: |\n| This | {audit(arguments.run)} |")
-        os.environ["PYTHONPATH"] = os.pathsep.join(str(arguments.against / part) for part in ("", "kernels", "store"))
-        print(f"| Earlier | {audit(arguments.run)} |")
-        return
     print(f"{machine()}\n\n| Rows | Time | Memory | Average precision |\n| --- | --: | --: | --: |")
     for name, (count, classes, write) in (list(CASES.items())[place] for place in arguments.cases):
         random, truth, scores = np.random.default_rng(1), np.arange(count) % classes, np.zeros(count)

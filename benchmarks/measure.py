@@ -1,16 +1,18 @@
 """What the benchmarks share: interleaved timing, the cost of a whole process, more vectors, and the machine's name."""
 
 import argparse
+import os
 import platform
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -49,6 +51,14 @@ def process(*words: object) -> Cost:
         assert child.returncode == 0, words
         output.seek(0)
         return Cost(output.read(), time.perf_counter() - started, resident, anonymous)
+
+
+@contextmanager
+def checkout(folder: Path | None) -> Iterator[None]:
+    """Inside, `process("-P", "-m", "xnlp_tui", ...)` runs the xnlp in that folder. None is this one."""
+    paths = [] if folder is None else [str(folder.resolve() / part) for part in ("", "kernels", "store")]
+    with patch.dict(os.environ, {"PYTHONPATH": os.pathsep.join(paths)} if paths else {}):
+        yield
 
 
 def seconds(work: Callable[[], object]) -> float:

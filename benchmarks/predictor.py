@@ -15,9 +15,9 @@ from pathlib import Path
 
 import psutil
 from sklearn.pipeline import make_pipeline
-from text_peers import ngram_features, ngram_svm
 
 from measure import command_line, machine
+from text_peers import ngram_features, ngram_svm
 from xnlp_tui import Predictor, calibrate, train
 
 

@@ -1,6 +1,6 @@
 """Our whole scoring against the bare exact searches of faiss, scikit-learn, scikit-learn-intelex and torch.
 
-    python benchmarks/search.py train.npz test.npz [--cases real hard large scaling] [--run RUN] [--tile avx2]
+    python benchmarks/search.py train.npz test.npz [--cases kinds hard large scaling] [--run RUN] [--tile avx2]
 
 Our time includes checking and packing the vectors, the vote and trust. A peer's is its search alone, at the fastest of
 several settings. A peer that took twice the best one's time in that trial is left out. The others run once, and the
@@ -25,7 +25,6 @@ from measure import blended, command_line, interleaved, machine, seconds
 from peak import products_a_second
 from peers import Search, peers
 from xnlp_kernels.arrays import Float32, Int64
-from xnlp_kernels.metrics import METRICS
 from xnlp_kernels.tile import SHAPE
 from xnlp_tui import Reference, open_run
 
@@ -66,20 +65,29 @@ def large(real: Case) -> Iterator[tuple[str, Case]]:
         yield f"{count:,} references", Case(*blended(real.references, real.labels, count), real.queries)
 
 
-def hard(real: Case, run: str | None) -> Iterator[tuple[str, Case]]:
-    references, queries, random = real.references, real.queries, np.random.default_rng(0)
+def kinds(real: Case, run: str | None) -> Iterator[tuple[str, Case]]:
+    yield "`cos`", real
     if run:
         train, test = (open_run(run).split(name) for name in ("train", "test"))
         vectors = [np.array(split.views["ngram"].vectors) for split in (train, test)]
         yield "The default model's vectors", Case(vectors[0], train.rows.labels.codes, vectors[1])
+    copies = np.random.default_rng(0).integers(len(real.labels) // 50, size=len(real.labels))
+    yield (
+        "Each reference 50 times",
+        Case(real.references[copies], real.labels[copies], real.queries, has_one_answer=False),
+    )
+
+
+def hard(real: Case) -> Iterator[tuple[str, Case]]:
+    references, queries, random = real.references, real.queries, np.random.default_rng(0)
+    for metric in "l2", "dot":
+        yield f"`{metric}`", real._replace(metric=metric)
     for width in 16, 1536:
         turn = random.normal(size=(references.shape[1], width)).astype(np.float32)
         yield f"{width:,} dimensions", real._replace(references=references @ turn, queries=queries @ turn)
     yield "k = 100", real._replace(k=100)
     yield "150 classes", real._replace(labels=(references @ random.choice(references, 150).T).argmax(axis=1))
     yield "An offset of 100, `l2`", Case(references + 100, real.labels, queries + 100, "l2", has_one_answer=False)
-    copies = random.integers(len(references) // 50, size=len(references))
-    yield "Each reference 50 times", Case(references[copies], real.labels[copies], queries, has_one_answer=False)
 
 
 def compare(case: Case, rounds: int) -> dict[str, float]:
@@ -136,8 +144,8 @@ def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("references", help="an .npz with `vectors` and `labels`")
     parser.add_argument("queries", help="an .npz with `vectors`")
-    parser.add_argument("--cases", nargs="+", choices=["real", "large", "hard", "scaling"], default=["real", "hard"])
-    parser.add_argument("--run", help="with the view `ngram`, for one of the hard cases")
+    parser.add_argument("--cases", nargs="+", choices=["kinds", "hard", "large", "scaling"], default=["kinds"])
+    parser.add_argument("--run", help="with the view `ngram`, and a test split")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tile", choices=list(_TILES))
     arguments = parser.parse_args()
@@ -155,11 +163,7 @@ def main() -> None:
     for blas in (each for each in threadpool_info() if "architecture" in each):
         print(f"OpenBLAS {blas['version']} runs as {blas['architecture']}")
     print("\n| Case |", " | ".join(_CONTENDERS), "| Against the fastest |\n| --- " + "| --: " * 6 + "|")
-    groups = {
-        "real": ((f"`{metric}`", real._replace(metric=metric)) for metric in METRICS),
-        "large": large(real),
-        "hard": hard(real, arguments.run),
-    }
+    groups = {"kinds": kinds(real, arguments.run), "large": large(real), "hard": hard(real)}
     for group in arguments.cases:
         for name, case in groups.get(group, ()):
             report(name, compare(case, arguments.rounds))
