@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import samples
-from xnlp_tui import audit, compare, evaluate, explain, score_rows, train
+from xnlp_tui import audit, compare, evaluate, explain, monitor, score_rows, train
 from xnlp_tui.render.comparison import verdict
 from xnlp_tui.render.html import page as pages
 
@@ -170,3 +170,19 @@ def test_a_page_is_not_poured_into_a_terminal(xnlp):
     assert ("> report.html" in outcome.communicate()[1], outcome.returncode) == (True, 2)
     os.close(ours)
     os.close(theirs)
+
+
+def test_traffic_has_its_charts_periods_and_topics(opened, texts):
+    records = [
+        each | {"text": f"{each['text']} {SCRIPT * (each['label'] == 'money')}"} for each in samples.traffic(new_from=3)
+    ]
+    log = samples.write_jsonl(Path("log.jsonl"), samples.without_labels(records))
+    run = train(texts[0], samples.write_csv(Path("usual.csv"), samples.corpus(400, seed=1, noise=0.3)))
+    found, page = monitor(run, log), opened("monitor", run.path, log)
+    assert page.locator(".answer").inner_text() == "Alarm in 2 of 4 periods, first in 2025-03-03."
+    assert section(page, "Out of scope").locator("svg circle").count() == 2
+    assert column(section(page, "Periods"), "Out of scope") == [f"{each.out_of_scope:.1%}" for each in found.periods]
+    topics = section(page, "New topics")
+    topics.locator("tbody > tr").first.click()
+    assert topics.locator(".detail:visible q").all_inner_texts() == found.topics[0].examples
+    assert SCRIPT in found.topics[0].examples[0]

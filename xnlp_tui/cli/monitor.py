@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.cli.terminal import gate, show, show_json, suggest
+from xnlp_tui.cli.terminal import gate, show, show_json, show_page, suggest
 from xnlp_tui.render.spreadsheet import write_csv
 
 
@@ -17,7 +17,7 @@ from xnlp_tui.render.spreadsheet import write_csv
 @click.option("--by", metavar="COLUMN", help="What makes a period.  [default: the first column of dates]")
 @click.option("--labelled", type=flags.FILE, metavar="FILE", help="From `pick --for estimate`, or a random sample.")
 @click.option("--check", is_flag=True, help="Exit with 3 if there is an alarm.")
-@flags.output_format("json", "csv")
+@flags.output_format("json", "csv", "html")
 @flags.reading
 @flags.hardware
 def monitor(run: Path, traffic: Path, check: bool, form: str, **options: Any) -> None:
@@ -37,6 +37,10 @@ def monitor(run: Path, traffic: Path, check: bool, form: str, **options: Any) ->
                 suggest(
                     "\nTo measure accuracy, label the rows of", "pick", run, traffic, "-n", 300, "--for", "estimate"
                 )
+        elif form == "html":
+            from xnlp_tui.render.html.monitor import monitor_page
+
+            show_page(monitor_page(found))
         elif form == "csv":
             write_csv(sys.stdout, (_flat(asdict(period)) for period in found.periods))
         else:

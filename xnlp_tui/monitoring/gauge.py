@@ -74,6 +74,9 @@ class Gauge:
         split, known = self._known(settings, policy)
         right = ~mistakes(known.answers.labels, split.rows.labels)
         self._is_stand_in = known.source != self.method
+        counts = policy.predicted_counts if policy else {}
+        # Two classifiers differ in their mix, so without usual answers of the user's, the nearest reference counts.
+        self._watches_nearest = self._is_stand_in and not counts
         if self._is_stand_in:
             self.notes.append(
                 f"no labelled rows of {session.run.path} have your predictions, so their accuracy is judged by trust "
@@ -89,8 +92,8 @@ class Gauge:
             cut,
             Rate(int((novelty > cut).sum()), len(novelty), 1 if policy else leeway),
             None if self._is_stand_in else Rate(int((~right).sum()), len(right), leeway),
-            class_counts(self._classes(known)),
-            len(known),
+            counts or class_counts(self._classes(known)),
+            policy.calibration.rows if policy and counts else len(known),
         )
 
     def blocks(self, task: str) -> Iterator[tuple[slice, Block]]:
@@ -118,8 +121,9 @@ class Gauge:
             names.insert(0, "test")
         splits = [split for name in names if len((split := self._comparable(run.split(name))).rows)]
         for split in splits:
-            if self.method in self._session.predictor(plain, policy).methods(split.rows):
-                return split, self._predictor.predict_split(split)
+            has_columns = split.has_predictions or not self._predictor.fit(self._rows).fuses_yours
+            if has_columns and self.method in self._session.predictor(plain, policy).methods(split.rows):
+                return split, self._session.predict(split, settings, policy and _without_groups(policy))
         return splits[0], self._session.predict(splits[0], replace(plain, method=None))
 
     def _comparable(self, split: Split) -> Split:
@@ -142,14 +146,20 @@ class Gauge:
         return predictions.trust if self._is_stand_in else predictions.confidence
 
     def _classes(self, predictions: Predictions) -> Labels:
-        """Two classifiers differ in their mix, so without usual answers of the user's, the nearest reference counts."""
         nearest = predictions.references.labels[predictions.nearby.neighbours[:, 0]]
-        return nearest if self._is_stand_in else predictions.answers.labels
+        return nearest if self._watches_nearest else predictions.answers.labels
 
 
 def class_counts(labels: Labels) -> dict[str, int]:
     counts = labels.matrix(labels.classes).sum(axis=0) if isinstance(labels, LabelSets) else labels.counts()
     return {name: count for name, count in zip(labels.classes, counts.tolist(), strict=True) if count}
+
+
+def _without_groups(policy: Policy) -> Policy:
+    """Its method and its novelty, for the run's own rows, which may lack the column of its groups."""
+    if policy.by is None:
+        return policy
+    return replace(policy, by=None, groups=[], max_error=0.5, threshold=0.0, coverage=None, least_probability=None)
 
 
 def _is_test_fairer(run: Run, policy: Policy | None) -> bool:

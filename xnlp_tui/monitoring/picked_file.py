@@ -21,7 +21,7 @@ from xnlp_tui.data.formats.detection import open_table
 from xnlp_tui.data.headings import USUAL, plain
 from xnlp_tui.data.in_memory import SOURCE, Data, table_of_data
 from xnlp_tui.data.reader import is_npz
-from xnlp_tui.data.table import Record, Table
+from xnlp_tui.data.table import Table
 
 SUGGESTED, LABEL, ROW, WEIGHT = "suggested", "label", "row", "weight"
 NO_LABELS = "(none)"  # where a row may have several, since an empty cell is a row that nobody has labelled yet
@@ -73,36 +73,82 @@ def as_cells(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def text_in(record: Mapping[str, Any]) -> str | None:
-    return None if (heading := _text_heading(list(record))) is None else record[heading]
+    return None if (heading := _text_heading(list(record))) is None else notation.as_text(record[heading])
 
 
 def read_picked(data: Data, reading: Reading, classes: Sequence[str], several: bool) -> Picked | None:
     """None if these are other rows than `pick` writes."""
-    if isinstance(data, str | os.PathLike) and is_npz(Path(data)):
+    if (sheet := _Sheet.of(data, reading)) is None:
         return None
-    with _opened(data, reading) as (table, source):
-        first = next(table.records, None)
-        column = {plain(heading): place for place, heading in reversed(list(enumerate(table.headings)))}
-        if first is None or not ({ROW, LABEL} <= set(column) and (SUGGESTED in column or WEIGHT in column)):
-            return None
-        records = [first, *table.records]
-
-    def cells(place: int) -> list[Any]:
-        return [record.cell(place) for record in records]
-
-    def numbers(heading: str) -> list[float]:
-        return [_number(record, column[heading], heading, f"{source}, {table.unit}") for record in records]
-
-    text = _text_heading(table.headings)
-    texts = None if text is None else [_unguarded(notation.as_text(cell)) for cell in cells(column[plain(text)])]
-    labels = _labels(cells(column[LABEL]), classes, several, reading.label_separator)
+    source, labels = sheet.source, sheet.labels(LABEL, classes, several, reading.label_separator)
     if not labels.present.any():
         raise XnlpError(f"{source} has no labels yet; fill in its column 'label'")
     names, said = reconcile(labels.classes, classes, f"the labels of {source}", strict=False)
-    labels = labels.renamed(dict(zip(labels.classes, names, strict=True)))
-    count = len(records)
-    rows = Rows(source, np.arange(count), labels, no_labels(count), texts, notes=[*table.notes, *said])
-    return Picked(rows, np.array(numbers(ROW), np.int64), np.array(numbers(WEIGHT)) if WEIGHT in column else None)
+    labels, text = labels.renamed(dict(zip(labels.classes, names, strict=True))), _text_heading(list(sheet.columns))
+    texts = None if text is None else list(map(notation.as_text, sheet.columns[text]))
+    rows = Rows(source, np.arange(len(labels)), labels, no_labels(len(labels)), texts, notes=[*sheet.notes, *said])
+    return Picked(rows, sheet.numbers(ROW).astype(np.int64), sheet.numbers(WEIGHT) if WEIGHT in sheet.columns else None)
+
+
+def read_records(path: Path, classes: Sequence[str], several: bool) -> list[dict[str, Any]]:
+    """As `picked_records` gives them, with whatever labels have been filled in."""
+    if (sheet := _Sheet.of(path, Reading())) is None:
+        raise XnlpError(f"{path} is not from `xnlp pick`: it lacks the columns 'suggested', 'label' and 'row'")
+    columns = sheet.columns | {ROW: sheet.numbers(ROW).astype(np.int64).tolist()}
+    for heading in {SUGGESTED, LABEL} & set(columns):
+        labels = sheet.labels(heading, classes, several, None)
+        columns[heading] = list(map(labels.value, range(len(labels))))
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+class _Sheet(NamedTuple):
+    source: str
+    columns: dict[str, Sequence[Any]]  # by heading
+    places: list[str]  # of each row, for a refusal
+    notes: list[str]
+
+    @staticmethod
+    def of(data: Data, reading: Reading) -> "_Sheet | None":
+        if isinstance(data, str | os.PathLike) and is_npz(Path(data)):
+            return None
+        with _opened(data, reading) as (table, source):
+            first, found = next(table.records, None), set(map(plain, table.headings))
+            if first is None or not ({ROW, LABEL} <= found and found & {SUGGESTED, WEIGHT}):
+                return None
+            records, columns = [first, *table.records], dict[str, Sequence[Any]]()
+        for column, heading in enumerate(table.headings):
+            name = plain(heading) if plain(heading) in (SUGGESTED, LABEL, ROW, WEIGHT) else heading
+            cells = [_unguarded(record.cell(column)) for record in records]
+            columns[f"{name} ({column + 1})" if name in columns else name] = cells
+        return _Sheet(source, columns, [f"{source}, {table.unit} {record.line:,}" for record in records], table.notes)
+
+    def labels(self, heading: str, classes: Sequence[str], several: bool, separator: str | None) -> Labels:
+        def listed(cell: Any) -> list[str] | None:
+            if (labels := notation.label_list(cell)) is not None or not (text := notation.as_text(cell).strip()):
+                return labels
+            if respelt([text], classes)[0] in classes:
+                return [text]
+            if text.casefold() in (NO_LABELS, "none", "-"):
+                return []
+            return text.split(separator) if separator and separator in text else re.split("[,;|\n]", text)
+
+        cells = self.columns[heading]
+        return LabelSets.of_lists(map(listed, cells)) if several else Labels.of(map(notation.as_text, cells))
+
+    def numbers(self, heading: str) -> Float64:
+        """`pick` writes whole numbers, which no spreadsheet takes for dates, though it may group their digits."""
+
+        def number(text: str, place: str) -> float:
+            whole = _WHOLE.fullmatch(text)
+            value = int(re.sub(r"\D", "", whole[1])) if whole else notation.number(text) if heading == WEIGHT else None
+            if value is None or not (heading == WEIGHT) * 1e-9 <= value < 1e15:
+                raise XnlpError(
+                    f"{place} has {quoted(text)} as its {heading}; keep that column as `xnlp pick` wrote it"
+                )
+            return value
+
+        texts = (notation.as_text(cell).strip() for cell in self.columns[heading])
+        return np.fromiter(map(number, texts, self.places), np.float64)
 
 
 @contextmanager
@@ -160,33 +206,5 @@ def _label_cell(value: Value) -> str | None:
     )
 
 
-def _unguarded(cell: str) -> str:
-    return cell[1:] if _GUARD.match(cell) else cell
-
-
-def _labels(cells: Sequence[Any], classes: Sequence[str], several: bool, separator: str | None) -> Labels:
-    def written(cell: Any) -> str:
-        return _unguarded(notation.as_text(cell).strip())
-
-    def listed(cell: Any) -> list[str] | None:
-        if (labels := notation.label_list(cell)) is not None or not (text := written(cell)):
-            return labels
-        if respelt([text], classes)[0] in classes:
-            return [text]
-        if text.casefold() in (NO_LABELS, "none", "-"):
-            return []
-        return text.split(separator) if separator and separator in text else re.split("[,;|\n]", text)
-
-    return LabelSets.of_lists(map(listed, cells)) if several else Labels.of(map(written, cells))
-
-
-def _number(record: Record, column: int, heading: str, place: str) -> float:
-    """`pick` writes whole numbers, which no spreadsheet takes for dates, though it may group their digits."""
-    text = notation.as_text(record.cell(column)).strip()
-    whole = _WHOLE.fullmatch(text)
-    value = int(re.sub(r"\D", "", whole[1])) if whole else notation.number(text) if heading == WEIGHT else None
-    if value is None or not (heading == WEIGHT) * 1e-9 <= value < 1e15:
-        raise XnlpError(
-            f"{place} {record.line:,} has {quoted(text)} as its {heading}; keep that column as `xnlp pick` wrote it"
-        )
-    return float(value)
+def _unguarded(cell: Any) -> Any:
+    return cell[1:] if isinstance(cell, str) and _GUARD.match(cell) else cell

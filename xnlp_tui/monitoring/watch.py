@@ -120,7 +120,9 @@ def watch(
         accepted_interval=(1 - accepted.interval[1], 1 - accepted.interval[0]) if accepted else None,
         alarm=bool(reasons) or any(period.alarm for period in periods),
         reasons=reasons,
-        usual=UsualFigures(usual.name, usual.rows, usual.novel.share, 1 - usual.wrong.share if usual.wrong else None),
+        usual=UsualFigures(
+            usual.name, usual.novel.rows, usual.novel.share, 1 - usual.wrong.share if usual.wrong else None
+        ),
         periods=periods,
         topics=_topics(session, traffic, np.concatenate(novel), groups),
         is_ordered=groups.is_ordered,

@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from xnlp_kernels.arrays import Int64
+from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import listening, notice
 from xnlp_tui.core.rows import Reading, Rows
 from xnlp_tui.data.in_memory import Data
@@ -46,6 +49,13 @@ class PreparedRun:
         return read_rows(
             data, self._inherited(reading), run.classes, several=run.is_multi_label, ignore_vectors=self._reads_texts
         )
+
+    def read_like_training(self, path: Path) -> Rows:
+        """With no flags at hand, the texts' column is the training file's, if this file has one of that name."""
+        if heading := self.run.manifest.reading.text_column:
+            with suppress(XnlpError):
+                return self.read(path, Reading(text_column=heading))
+        return self.read(path, Reading())
 
     def stream(self, reading: Reading) -> Iterator[Rows | BadLine]:
         """Rows to predict, from standard input as they arrive."""

@@ -1,11 +1,13 @@
 """Traffic over time: its headline, its periods, its alarms and its new topics."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from xnlp_tui.core.errors import counted
+from xnlp_tui.core.rows import Rows
 from xnlp_tui.evaluation.significance import Interval
 from xnlp_tui.monitoring.report import Monitoring, Period, Topic
 from xnlp_tui.render.chart import Axis, Chart, Series
@@ -29,7 +31,8 @@ def verdict(found: Monitoring) -> str:
     if not raised or len(found.periods) == 1:
         return f"Alarm: {'; '.join([*found.reasons, *found.periods[0].reasons])}."
     first = f", first in {period_name(raised[0])}" * found.is_ordered
-    return f"Alarm in {len(raised):,} of {counted(len(found.periods), 'period')}{first}."
+    overall = "".join(f" In all, {reason}." for reason in found.reasons)
+    return f"Alarm in {len(raised):,} of {counted(len(found.periods), 'period')}{first}.{overall}"
 
 
 def figures(found: Monitoring) -> list[tuple[str, str, str]]:
@@ -66,10 +69,12 @@ def report(found: Monitoring) -> Group:
     parts: list[RenderableType] = [inert(f"{subject(found)}\n", "dim"), headline(found)]
     if len(found.periods) > 1:
         if found.is_ordered:
-            parts += [Text(), accuracy_chart(found, 9), novelty_chart(found, 9)]
+            parts += [Text(), accuracy_chart(found), novelty_chart(found)]
         parts += [heading("By ") + inert(found.by or "", "bold cyan"), Printed(period_columns(found), found.periods)]
-        if reasons := alarm_reasons(found):
-            parts += [heading("Alarms"), Facts(*((label(name).plain, inert(why)) for name, why in reasons))]
+        if raised := [
+            (label(period_name(each)).plain, inert(reasons_of(each))) for each in found.periods if each.alarm
+        ]:
+            parts += [heading("Alarms"), Facts(*raised)]
     if found.topics:
         parts.append(heading("New topics", "clusters of rows that are out of scope"))
         parts += [topic_lines(found, topic) for topic in found.topics[:_MOST_TOPICS]]
@@ -78,9 +83,19 @@ def report(found: Monitoring) -> Group:
     return Group(*parts)
 
 
-def alarm_reasons(found: Monitoring) -> list[tuple[str, str]]:
-    named = [("all", found.reasons), *((period_name(period), period.reasons) for period in found.periods)]
-    return [(name, "; ".join(reasons)) for name, reasons in named if reasons]
+def reasons_of(period: Period) -> str:
+    return "; ".join(period.reasons)
+
+
+def list_title(found: Monitoring, of_topics: bool) -> str:
+    """The list that is shown, and then the other."""
+    periods, topics = counted(len(found.periods), "period"), counted(len(found.topics), "new topic")
+    return f"{topics} · ← {periods}" if of_topics else f"{periods} of {Path(found.source).name} · → {topics}"
+
+
+def row_columns(traffic: Rows) -> list[Column[int]]:
+    texts = traffic.texts
+    return [number("Row", lambda row: row), Column("Text", lambda row: texts and texts[row], one_line, stretch=True)]
 
 
 def period_name(period: Period) -> str:
@@ -131,11 +146,11 @@ def in_order(found: Monitoring) -> list[Period]:
     return [period for period in found.periods if period.value is not None] or found.periods
 
 
-def accuracy_chart(found: Monitoring, height: int) -> Chart:
+def accuracy_chart(found: Monitoring, height: int = 9) -> Chart:
     return _over_time(found, "estimated accuracy", lambda period: period.estimated_accuracy, None, height)
 
 
-def novelty_chart(found: Monitoring, height: int) -> Chart:
+def novelty_chart(found: Monitoring, height: int = 9) -> Chart:
     return _over_time(found, "out of scope", lambda period: period.out_of_scope, 0, height)
 
 

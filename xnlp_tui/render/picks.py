@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from xnlp_tui.monitoring.picked_file import ROW, SUGGESTED, as_cells, text_in
+from xnlp_tui.monitoring.picked_file import LABEL, ROW, SUGGESTED, as_cells, text_in
 from xnlp_tui.render.sheet import Column, number
 from xnlp_tui.render.spreadsheet import write_csv
 from xnlp_tui.render.text import one_line
@@ -13,9 +13,10 @@ Record = Mapping[str, Any]
 
 PICK_COLUMNS: list[Column[Record]] = [
     number("Row", lambda record: record[ROW]),
-    Column("Suggested", lambda record: record[SUGGESTED]),
+    Column("Suggested", lambda record: record.get(SUGGESTED)),
     Column("Text", text_in, one_line, stretch=True),
 ]
+LABEL_COLUMNS: list[Column[Record]] = [Column("Label", lambda record: record[LABEL]), *PICK_COLUMNS[1:]]
 
 
 def spreadsheet(records: Iterable[Record]) -> str:

@@ -7,11 +7,12 @@ from pathlib import Path
 from textual.app import App
 from textual.suggester import Suggester
 
-from xnlp_tui.core.errors import describe
+from xnlp_tui.core.errors import XnlpError, describe
+from xnlp_tui.core.files import check_input
 from xnlp_tui.core.labels import natural_order
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
-from xnlp_tui.tui.dialogs.prompt import typed_path
+from xnlp_tui.tui.dialogs.prompt import Prompt, typed_path
 
 
 def _entries(folder: Path) -> list[str]:
@@ -31,6 +32,22 @@ class PathSuggester(Suggester):
         except OSError:
             return None
         return next((folder + slash + name for name in names if name.startswith(start) and name.isprintable()), None)
+
+
+def ask_for_file(
+    app: App[None],
+    title: str,
+    then: Callable[[Path], object],
+    value: Path | None = None,
+    hint: str = "→ completes a name",
+) -> None:
+    def existing(text: str) -> Path:
+        if not text.strip():
+            raise XnlpError("name a file")
+        check_input(typed_path(text))
+        return typed_path(text)
+
+    app.push_screen(Prompt(title, existing, then, str(value or ""), hint, PathSuggester()))
 
 
 def pick_file(app: App[None], folder: Path, then: Callable[[Path], None]) -> None:

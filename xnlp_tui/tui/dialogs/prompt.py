@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.screen import ModalScreen
+from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from xnlp_tui.core.errors import EXPECTED, XnlpError, describe
@@ -31,14 +32,16 @@ class Prompt(Dialog, Generic[Value]):
         then: Callable[[Value], object],
         value: str = "",
         hint: str = "",
+        suggester: Suggester | None = None,
     ) -> None:
         super().__init__()
         self._question, self._parse, self._then, self._value, self._hint = title, parse, then, value, hint
+        self._suggester = suggester
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
             box.border_title, box.border_subtitle = inert(self._question), "Enter accepts · Esc closes"
-            yield LineInput(self._value)
+            yield LineInput(self._value, suggester=self._suggester)
             yield Static(inert(self._hint, "dim"))
 
     def on_input_submitted(self, message: Input.Submitted) -> None:

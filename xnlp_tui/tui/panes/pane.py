@@ -41,12 +41,24 @@ class ShowComparison(Message):
 
 
 @dataclass
+class PickFrom(Message):
+    pool: Path
+
+
+@dataclass
+class ShowAccuracy(Message):
+    traffic: Path
+    labelled: Path
+
+
+@dataclass
 class UseMethod(Message):
     name: str
 
 
 class Pane(Vertical):
     TITLE: ClassVar[str]
+    USES_SETTINGS: ClassVar[bool] = True  # the split, method, view, metric and k
 
     def __init__(self, context: Context) -> None:
         super().__init__()

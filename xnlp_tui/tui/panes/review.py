@@ -36,7 +36,7 @@ _LONGEST_SHOWN = 20_000  # characters; Enter shows more
 
 
 class ReviewPane(Pane):
-    TITLE = "Review"
+    TITLE, USES_SETTINGS = "Review", False
     BINDINGS = [
         Binding("space", "decide('keep')", "Keep", tooltip="Keep this row as it is"),
         Binding("r", "relabel", "Relabel", tooltip="Take the suggestion"),

@@ -17,7 +17,6 @@ from xnlp_tui.calibration.goal import USUAL_MAX_ERROR, Goal, parse_share
 from xnlp_tui.calibration.rows import calibration_rows, unseen_split
 from xnlp_tui.calibration.thresholds import Thresholds, thresholds_of
 from xnlp_tui.core.errors import XnlpError
-from xnlp_tui.core.files import check_input
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.grouping.columns import headings_of
 from xnlp_tui.prediction.policy import PREDICTED, Policy
@@ -28,7 +27,8 @@ from xnlp_tui.render.predictions import prediction_columns
 from xnlp_tui.render.text import inert
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
-from xnlp_tui.tui.dialogs.prompt import Prompt, typed_path
+from xnlp_tui.tui.dialogs.file_picker import ask_for_file
+from xnlp_tui.tui.dialogs.prompt import Prompt
 from xnlp_tui.tui.dialogs.statement import Statement
 from xnlp_tui.tui.panes.pane import Pane
 from xnlp_tui.tui.widgets.plot import Plot
@@ -181,15 +181,11 @@ class ThresholdPane(Pane):
         self.query_one(Table).show(prediction_columns(preview.results), thresholds.accepted(cut))
 
     def _find_rows(self, goal: Goal) -> None:
-        def existing(text: str) -> Path:
-            check_input(typed_path(text))
-            return typed_path(text)
-
         if "test" in self.context.session.run.splits:
             self._certify(goal, None)
         else:
             hint = "This run has no test split, and rows that it has seen cannot certify it."
-            self.app.push_screen(Prompt("A file of labelled rows", existing, partial(self._certify, goal), hint=hint))
+            ask_for_file(self.app, "A file of labelled rows", partial(self._certify, goal), hint=hint)
 
     def _certify(self, goal: Goal, labelled: Path | None) -> None:
         session, settings = self.context.session, self.context.settings

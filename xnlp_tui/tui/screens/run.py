@@ -30,9 +30,20 @@ from xnlp_tui.tui.panes.classes import ClassesPane
 from xnlp_tui.tui.panes.compare import ComparePane
 from xnlp_tui.tui.panes.embeddings import EmbeddingsPane
 from xnlp_tui.tui.panes.hubs import HubsPane
+from xnlp_tui.tui.panes.label import LabelPane
 from xnlp_tui.tui.panes.measures import MeasuresPane
+from xnlp_tui.tui.panes.monitor import MonitorPane
 from xnlp_tui.tui.panes.overview import OverviewPane
-from xnlp_tui.tui.panes.pane import Context, Pane, ShowComparison, ShowPredictions, StartJob, UseMethod
+from xnlp_tui.tui.panes.pane import (
+    Context,
+    Pane,
+    PickFrom,
+    ShowAccuracy,
+    ShowComparison,
+    ShowPredictions,
+    StartJob,
+    UseMethod,
+)
 from xnlp_tui.tui.panes.predictions import PredictionsPane
 from xnlp_tui.tui.panes.review import ReviewPane
 from xnlp_tui.tui.panes.threshold import ThresholdPane
@@ -44,8 +55,8 @@ from xnlp_tui.tui.widgets.title_bar import TitleBar
 TABS: dict[str, list[type[Pane]]] = {
     "Results": [OverviewPane, ClassesPane, MeasuresPane, HubsPane, EmbeddingsPane],
     "Explain": [PredictionsPane, TryPane],
-    "Deploy": [ThresholdPane],
-    "Improve": [ReviewPane],
+    "Deploy": [ThresholdPane, MonitorPane],
+    "Improve": [ReviewPane, LabelPane],
     "Compare": [ComparePane],
 }
 PAGES = [page for pages in TABS.values() for page in pages]
@@ -117,13 +128,23 @@ class RunScreen(Page):
         if isinstance(pane := await self._show_page(PAGES.index(ComparePane)), ComparePane):
             pane.compare_with(message.other, pane.context.settings.view)
 
+    async def on_pick_from(self, message: PickFrom) -> None:
+        self._came_from.append(self.query_one(TabBar).active)
+        if isinstance(pane := await self._show_page(PAGES.index(LabelPane)), LabelPane):
+            pane.pick_from(message.pool)
+
+    async def on_show_accuracy(self, message: ShowAccuracy) -> None:
+        self._came_from.append(self.query_one(TabBar).active)
+        if isinstance(pane := await self._show_page(PAGES.index(MonitorPane)), MonitorPane):
+            pane.measure(message.traffic, message.labelled)
+
     def on_use_method(self, message: UseMethod) -> None:
         self._score(self._split, replace(self._settings, view=None, method=message.name))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """The audit does not depend on these settings, and its own keys need the room."""
+        """Some pages do not depend on these settings, and their own keys need the room."""
         is_setting = action in ("split", "method", "view", "metric", "neighbours")
-        return not (is_setting and self.context and PAGES[self.query_one(TabBar).active] is ReviewPane)
+        return not (is_setting and self.context and not PAGES[self.query_one(TabBar).active].USES_SETTINGS)
 
     def go_back(self) -> None:
         pane = self._panes.get(self.query_one(TabBar).active)
