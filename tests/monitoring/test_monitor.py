@@ -59,6 +59,14 @@ def test_the_figures_are_those_of_the_predictor_however_the_log_is_cut(watched, 
     assert cut.to_frame().round(9).equals(whole.to_frame().round(9))
 
 
+def test_rows_beyond_the_clustered_sample_join_their_topic(watched, monkeypatch):
+    monkeypatch.setattr(topics, "_MOST_CLUSTERED", 40)
+    records = traffic(new_from=1)
+    rows = [row for topic in monitor(watched, without_labels(records)).topics for row in topic.rows]
+    assert len(rows) > 60
+    assert np.mean([records[row]["label"] == "money" for row in rows]) > 0.9
+
+
 def test_a_changed_mix_and_changed_labels_are_told_apart(watched):
     records = [each | {"day": row // 20 + 1} for row, each in enumerate(traffic(3))]
     assert [each.value for each in monitor(watched, records, by="Day").periods] == list(map(str, range(1, 16)))

@@ -22,7 +22,7 @@ from xnlp_tui.search.threads import slices
 FEWEST_ROWS = 10
 
 _MOST_CLUSTERED, _MOST_REFERENCES = 2_500, 20_000
-_CORE = 5  # neighbours, by which HDBSCAN judges density
+_PAIRED, _UNLIKE = 600, 0.98  # training rows; and of their pairs across classes, the share that a topic's must outdo
 _LONGEST = 2_000  # characters of a text that count
 _WORDS, _EXAMPLES = 5, 3
 _WORD = regex.compile(rf"(?V1)({UNSPACED}[{UNSPACED}\p{{M}}]*)|[\w--{UNSPACED}]+(?:['’][\w--{UNSPACED}]+)?")
@@ -52,7 +52,9 @@ def new_topics(prepared: PreparedRun, traffic: Rows, novel: Int64) -> list[Clust
         trained = [] if texts is None else [texts[place][:_LONGEST] for place in kept.tolist()]
         space, copies = _space(prepared, rows, kept, trained), copy_groups(rows)
         vectors = space.of(rows)
-        groups = _groups(vectors, copies)
+        groups = _groups(
+            vectors, copies, _least_likeness(space.references, prepared.run.references.rows.labels.codes[kept])
+        )
         level, seen = LEVEL / max(1, len(groups)), round(len(traffic) * len(drawn) / len(novel))
         shapes = [(group, *_shape(vectors[group])) for group in groups]
         shapes = [shape for shape in shapes if _chance_if_known(*shape[1:], space.references, seen) <= level]
@@ -96,25 +98,29 @@ def _space(prepared: PreparedRun, sample: Rows, kept: Int64, trained: Sequence[s
     return _Space(lambda rows: counter.transform(starts(rows)), matrix[: len(trained)])
 
 
-def _groups(vectors: Matrix, copies: Int64) -> list[Int64]:
-    """Copies are clustered as one, or each would be a dense spot. A text that comes often is a topic by itself."""
-    from sklearn.cluster import HDBSCAN
+def _least_likeness(references: Matrix, labels: Int64) -> float:
+    """Spaces differ in how alike unrelated texts are, so the training rows set the scale."""
+    some = _some(len(labels), _PAIRED)
+    across = _cosines(references[some])[labels[some, None] != labels[some]]
+    return max(float(np.quantile(across, _UNLIKE)) if len(across) else 0.0, 1e-3)
 
-    firsts, sizes = np.unique(copies, return_counts=True)
-    found = np.full(len(firsts), -1)
-    if len(firsts) >= FEWEST_ROWS:
-        likeness = vectors[firsts] @ vectors[firsts].T
-        distances = np.maximum(1 - (likeness if isinstance(likeness, np.ndarray) else likeness.toarray()), 0.0)
-        distances = (distances + distances.T).astype(np.float64) / 2
-        np.fill_diagonal(distances, 0)
-        for is_single in False, True:  # a lone cluster is found only if asked for, and would then swallow several
-            options = {"metric": "precomputed", "allow_single_cluster": is_single, "copy": True}
-            if (found := HDBSCAN(FEWEST_ROWS, _CORE, **options).fit_predict(distances)).max() >= 0:
-                break
-    repeated = np.flatnonzero((found < 0) & (sizes >= FEWEST_ROWS))
-    found[repeated] = found.max() + 1 + np.arange(len(repeated))
+
+def _groups(vectors: Matrix, copies: Int64, least_likeness: float) -> list[Int64]:
+    """By average linkage, which unlike HDBSCAN finds a lone topic whole. Copies are clustered as one."""
+    from scipy.cluster.hierarchy import fcluster, linkage  # slow to import
+    from scipy.spatial.distance import squareform
+
+    firsts, found = np.unique(copies), np.zeros(1, np.int64)
+    if len(firsts) > 1:
+        distances = np.maximum(1 - squareform(_cosines(vectors[firsts]), checks=False), 0)
+        found = fcluster(linkage(distances, "average"), 1 - least_likeness, "distance")
     by_row = found[np.searchsorted(firsts, copies)]
-    return [np.flatnonzero(by_row == group) for group in range(found.max() + 1)]
+    return [np.flatnonzero(by_row == group) for group in np.flatnonzero(np.bincount(by_row) >= FEWEST_ROWS)]
+
+
+def _cosines(vectors: Matrix) -> Any:
+    cosines = vectors @ vectors.T
+    return cosines if isinstance(cosines, np.ndarray) else cosines.toarray()
 
 
 def _shape(members: Matrix) -> tuple[Float64, Float64]:
