@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 
 from samples import HOSTILE, TOPICS, corpus, write_csv, write_jsonl
 from tiny_models import SIZES, TEXTS, examples, fitted, save, save_classifier, word_tokenizer
-from xnlp_tui import train
+from xnlp_tui import Predictor, train
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.models.pretrained.linear_head import INVERSE_PENALTY, fit_head
@@ -210,11 +210,18 @@ def test_a_bfloat16_checkpoint_runs_in_float32_on_a_cpu(kind):
 
 
 def test_a_multi_label_head_is_used_as_it_is():
-    network, tokenizer = save_classifier(["WEATHER", "FOOD", "SPORT"], problem_type="multi_label_classification")
+    names = ["weather", "food", "sport", "other"]
+    network, tokenizer = save_classifier(map(str.upper, names), problem_type="multi_label_classification")
     rows = with_label_sets()
-    result, tokens = fitted(rows=rows), tokenizer(list(rows.texts), padding=True, return_tensors="pt")
-    np.testing.assert_allclose(result.references.logits, network(**tokens).logits.detach(), atol=1e-5)
-    assert result.own_classes == ["weather", "food", "sport"]
+    labels = [rows.labels.value(row) for row in range(len(rows.texts))]
+    run = train({"text": rows.texts, "labels": labels}, model="model")
+    answers = Predictor(run, method="model/probability").predict(TEXTS)
+    expected = network(**tokenizer(TEXTS, padding=True, return_tensors="pt")).logits.sigmoid().detach().numpy()
+    columns = [names.index(name.lower()) for name in answers.classes]
+    np.testing.assert_allclose(answers.probabilities, expected[:, columns], atol=1e-5)
+    assert [{*map(str.lower, some)} for some in answers.predicted] == [
+        {*np.compress(row, names)} for row in expected > 0.5
+    ]
     with pytest.raises(XnlpError, match="gives several labels a text, but the rows have one"):
         fitted()
 
