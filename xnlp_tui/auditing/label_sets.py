@@ -1,7 +1,8 @@
 """How likely a row with several labels is to lack one, or to have a stray one, by evidence that has not seen it.
 
-Scores made out of fold and the votes of neighbours go into one logistic regression, which gives p(label | row) for
-every label. Bayes' rule then weighs the row's labels as they are against each set that is one slip away.
+Scores made out of fold, the votes of neighbours and the number of the row's other labels go into one logistic
+regression, which gives p(label | row, its other labels) for every label. Bayes' rule then weighs the row's labels as
+they are against each set that is one slip away.
 """
 
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ from xnlp_tui.search.threads import slices
 
 _CELLS_AT_ONCE, _MOST_FITTED_CELLS = 1 << 18, 1 << 20
 _RIDGE = 0.01
+_KNEE = -0.5  # an SVM scores most absent labels near -1, so a score counts at another rate above this
 
 
 class SeveralLabels(Task):
@@ -63,7 +65,9 @@ class SeveralLabels(Task):
         count, classes = self._matrix.shape
         rates = (self._matrix.sum(axis=0) + 1) / (self.labels.present.sum() + 2)
         constants = (partial(_repeated, count, each) for each in (np.ones(classes), logit(rates)))
-        signals = evidence.signals(partial(self._votes, evidence.near), *constants)
+        rarity = logit(rates).mean() - logit(rates)  # the scores of a rare label move less
+        bent = (partial(_bent, scores, each) for scores in evidence.scores for each in (None, rarity))
+        signals = evidence.signals(partial(self._votes, evidence.near), self._others, *constants, *bent)
         weights = self._fit(signals)
         odds, suggested, is_stray, surest = (np.empty(count, kind) for kind in (float, np.int64, np.bool_, float))
         for rows in slices(count, 1 + _CELLS_AT_ONCE // classes):
@@ -91,6 +95,11 @@ class SeveralLabels(Task):
         votes = (ballots @ self._matrix).toarray()
         return np.asarray(np.log((0.05 + votes) / (0.05 + weights.sum(axis=1, keepdims=True) - votes)))
 
+    def _others(self, rows: slice | Int64) -> Float64:
+        """Where every row has a label or two, a row with none lacks one, and a third is likely stray."""
+        has = self.has(rows)
+        return np.asarray(np.log(0.5 + has.sum(axis=1, keepdims=True) - has))
+
     def _fit(self, signals: Sequence[Signal]) -> Float64:
         """One weight for each signal, which all classes share."""
         rows = self.sample(max(200, _MOST_FITTED_CELLS // len(self.labels.classes)), 0)
@@ -106,6 +115,11 @@ class SeveralLabels(Task):
 
 def _sigmoid_loss(logits: NDArray[Real], has: Bool) -> tuple[float, NDArray[Real]]:
     return float(np.logaddexp(0, np.where(has, -logits, logits)).sum(dtype=np.float64)), expit(logits) - has
+
+
+def _bent(scores: Signal, by_class: Float64 | None, rows: slice | Int64) -> Float64:
+    """Scaled for each class, or else what lies above the knee."""
+    return np.maximum(scores(rows) - _KNEE, 0) if by_class is None else scores(rows) * by_class
 
 
 def _repeated(count: int, values: Float64, rows: slice | Int64) -> Float64:
