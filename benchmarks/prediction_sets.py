@@ -68,18 +68,23 @@ def main() -> None:
     parser.add_argument("run")
     parser.add_argument("--coverage", type=float, default=0.98)
     parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--alone", action="store_true", help="Without MAPIE, which is slow with several labels.")
     arguments = parser.parse_args()
     session = Session(run := open_run(arguments.run))
     rows = calibration_rows(session, run.split("test"), Settings(), with_sets=True)
+    answers = rows.predictions.answers  # its probabilities are computed once, not for each draw
+    kept = answers._replace(distribution=answers.distribution._replace(of=rows.predictions.probabilities.__getitem__))
+    rows = replace(rows, predictions=replace(rows.predictions, answers=kept))
     probabilities, truth = rows.predictions.probabilities, rows.split.rows.labels.as_sets()
     has, counts = truth.matrix(rows.predictions.classes), np.array(list(map(len, truth.members)))[truth.codes]
     figures, random = defaultdict(list), np.random.default_rng(0)
     for _ in range(arguments.draws):
         half, other = np.array_split(random.permutation(len(has)), 2)
-        ours = by_xnlp(rows, half, other, arguments.coverage)
-        with warnings.catch_warnings(action="ignore"):
-            theirs = by_mapie(probabilities, has, half, other, arguments.coverage, run.is_multi_label)
-        for name, held in ("xnlp", ours), ("MAPIE", theirs):
+        sets = {"xnlp": by_xnlp(rows, half, other, arguments.coverage)}
+        if not arguments.alone:
+            with warnings.catch_warnings(action="ignore"):
+                sets["MAPIE"] = by_mapie(probabilities, has, half, other, arguments.coverage, run.is_multi_label)
+        for name, held in sets.items():
             some, sizes = counts[other] > 0, held.sum(axis=1)
             covered = (held & has[other]).sum(axis=1)[some] / counts[other][some]
             figures[name].append((covered.mean(), sizes.mean(), (sizes == 1).mean()))

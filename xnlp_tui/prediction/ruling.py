@@ -1,6 +1,7 @@
 """Applies a policy: each row's group, its verdict and its prediction set."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -97,6 +98,7 @@ def _sets(answers: Answers, least: Float64) -> list[list[str]]:
             held |= answers.labels[rows].matrix(classes)
         else:
             held[np.arange(len(held)), probabilities.argmax(axis=1)] = True
-        for row, columns in zip(probabilities, map(np.flatnonzero, held), strict=True):
-            sets.append([classes[column] for column in columns[np.argsort(-row[columns], kind="stable")].tolist()])
+        places, columns = np.nonzero(held)
+        names = [classes[column] for column in columns[np.lexsort((-probabilities[held], places))].tolist()]
+        sets += (names[start:stop] for start, stop in pairwise([0, *held.sum(axis=1).cumsum().tolist()]))
     return sets
