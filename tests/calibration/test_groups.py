@@ -107,3 +107,11 @@ def test_what_cannot_be_groups(run, yours, by, cause):
     records = [row | {"day": f"2025-03-{1 + at % 9:02}", "ticket": f"T{at}"} for at, row in enumerate(yours(150))]
     with pytest.raises(xnlp_tui.XnlpError, match=cause):
         xnlp_tui.calibrate(run, records, max_error=0.02, by=by, method=YOURS[1])
+
+
+def test_traffic_is_monitored_under_groups_that_the_runs_own_rows_lack(xnlp, run, yours):
+    records = [
+        {key: row[key] for key in ("vector", "channel")} | {"label": f"c{at % 3}"} for at, row in enumerate(yours(400))
+    ]
+    policy = xnlp_tui.calibrate(run, records, max_error=0.1, by="channel")
+    assert xnlp_tui.monitor(run, records, policy=policy).accept == policy.calibration.accept / 400 > 0.5
