@@ -2,16 +2,13 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from xnlp_tui import XnlpError
-from xnlp_tui.calibration.binomial import Tally, certify, grid_of, rows_needed
+from xnlp_tui.calibration.binomial import Tally, grid_of, loosest, rows_needed
 from xnlp_tui.monitoring.drift import DriftWatch
 
 
 def certified(confidence, wrong, grid, is_first=None):
-    try:
-        return certify(Tally.of(confidence, wrong, np.ones(len(wrong), bool), grid, is_first), grid, 0.02, 0.1)
-    except XnlpError:
-        return np.inf
+    threshold = loosest(Tally.of(confidence, wrong, np.ones(len(wrong), bool), grid, is_first), grid, 0.02, 0.1)
+    return np.inf if threshold is None else threshold
 
 
 def test_the_rows_that_a_pass_takes():

@@ -47,6 +47,8 @@ def certified(
     asked.check_flags(split.rows)
     rows = calibration_rows(asked.session, split, asked.settings, with_sets=goal.coverage is not None)
     say(rows.notes)  # before a refusal too, which is then known to be about this method
+    if goal.max_error is None and goal.delta != USUAL_DELTA:
+        say(["--delta is the risk of --max-error, and changes nothing here: sets keep their promise on average"])
     policy = certification.calibrate(rows, goal)
     if output is not None:
         write_document(Path(output), policy, overwrite=force)

@@ -91,7 +91,7 @@ def probability_blocks(answers: Answers) -> Iterator[tuple[slice, Float64]]:
 def _sets(answers: Answers, least: Float64) -> list[list[str]]:
     """Likeliest first. A set always holds the top class, or among several labels, those that are predicted."""
     assert answers.distribution is not None
-    classes, sets = answers.distribution.classes, []
+    classes, sets = answers.distribution.classes, list[list[str]]()
     for rows, probabilities in probability_blocks(answers):
         held = probabilities >= least[rows, None]
         if isinstance(answers.labels, LabelSets):
