@@ -138,3 +138,14 @@ def test_few_clean_reports_have_any_alarm():
         )
     assert raised <= 0.05 * 150
     assert alarms.novelty(300, 2_000)
+
+
+def test_a_promise_for_each_group_and_one_that_the_labels_break(watched):
+    def with_channel(records):
+        return [each | {"channel": "ab"[row % 2]} for row, each in enumerate(records)]
+
+    policy = calibrate(watched, with_channel(traffic(8, seed=8)), max_error=0.15, by="channel")
+    assert not monitor(watched, with_channel(traffic()), policy=policy).alarm
+    changed = [each | {"label": "food"} if row % 2 else each for row, each in enumerate(traffic())]
+    assert "against the promised 15%" in monitor(watched, with_channel(changed), policy=policy).reasons[-1]
+    assert monitor(watched, traffic(1), policy=calibrate(watched, coverage=0.9)).accept is None

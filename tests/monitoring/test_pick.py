@@ -140,3 +140,28 @@ def test_the_estimate_is_unbiased_and_its_interval_covers(overconfidence):
     assert np.mean([each.accuracy for each in found]) == pytest.approx(right.mean(), abs=0.005)
     assert np.mean([each.interval[0] <= right.mean() <= each.interval[1] for each in found]) >= 0.93
     assert np.mean([each.worth for each in found]) > 125
+
+
+def test_rows_with_several_labels_go_round_the_loop(xnlp):
+    def made(seed):
+        first, second = samples.corpus(120, seed, noise=0), samples.corpus(121, seed + 50, noise=0)[1:]
+        pairs = zip(first, second, strict=True)
+        return [
+            {"text": a[0], "label": [a[1]]} if row % 2 else {"text": f"{a[0]} {b[0]}", "label": sorted([a[1], b[1]])}
+            for row, (a, b) in enumerate(pairs)
+        ]
+
+    run = train(write_jsonl(Path("train.jsonl"), made(0)))
+    records = [*made(1), {"text": "the a was", "label": []}, {"text": "rain refund", "label": ["money", "weather"]}]
+    log = write_jsonl(Path("log.jsonl"), without_labels(records))
+    lines = list(csv.DictReader(io.StringIO(xnlp("pick", run.path, log, "-n", 122, "--for", "estimate").out)))
+    assert "food, sport" in [line["suggested"] for line in lines]
+    typed = [line | {"label": "; ".join(records[int(line["row"])]["label"]) or "(none)"} for line in lines]
+    back = saved(typed, ("utf-8", ";", "\n"))
+    predicted = Predictor(run).predict([each["text"] for each in records]).predicted
+    right = [labels == each["label"] for labels, each in zip(predicted, records, strict=True)]
+    assert monitor(run, log, labelled=back).accuracy == pytest.approx(np.mean(right))
+    rows = train("train.jsonl", add=back).references.rows
+    added = {rows.texts[at]: rows.labels.value(at) for at in np.flatnonzero(rows.numbers >= 120)}
+    assert added == {each["text"]: each["label"] for each in records}
+    assert {each["row"] for each in pick(run, log, 15)} & {120, 121}

@@ -35,6 +35,7 @@ async def test_monitor_pick_label_retrain_compare(start, records):
         await user.press("enter")
         assert "Alarm in 2 of 4 periods, first in 2025-03-03." in user.screen
         assert ", against the usual" in user.screen
+        assert "›2025-03-03" in user.screen
         await user.press("right", "enter")
         assert "invoice" in user.screen
         await user.press("escape", "p", "enter", "6", "enter")
@@ -44,7 +45,7 @@ async def test_monitor_pick_label_retrain_compare(start, records):
             if label == line["suggested"]:
                 await user.press("space")
                 continue
-            await user.press("r", *(["up", "enter"] if label == "money" and is_new else ["slash"]))
+            await user.press("r", *(["down", "enter"] if label == "money" and is_new else ["slash"]))
             await user.type(label)
             await user.press("enter")
             is_new = is_new and label != "money"

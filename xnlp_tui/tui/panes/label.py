@@ -112,10 +112,12 @@ class LabelPane(Pane):
 
         given = (name for each in self._records for name in classes_in(each[LABEL]))
         names = united(classes_in(now), [name for name in given if name not in run.classes], run.classes)
-        options = [
+        options: list[tuple[str, str | None]] = [
             ((change(now, corrected(now, name)) if run.is_multi_label else name) or name, name) for name in names
         ]
-        self.app.push_screen(Choice[str | None]("Label as", [("a new label…", None), *options], chosen, names[0]))
+        options.insert(max(1, len(classes_in(now))), ("a new label…", None))
+        title = one_line(text_in(record) or f"Row {record[ROW]}", 64).plain  # the dialog covers the text
+        self.app.push_screen(Choice(title, options, chosen, names[0]))
 
     def action_undo(self) -> None:
         if not self._steps:

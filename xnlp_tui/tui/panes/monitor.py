@@ -131,7 +131,8 @@ class MonitorPane(Pane):
         self.query_one("#estimated", Plot).show(partial(render.accuracy_chart, found))
         self.query_one("#novel", Plot).show(partial(render.novelty_chart, found))
         self._list(Period)
-        self.query_one(Table).move_to(next((at for at, period in enumerate(found.periods) if period.alarm), 0))
+        first = next((at for at, period in enumerate(found.periods) if period.alarm), 0)
+        self.call_after_refresh(self.query_one(Table).move_to, first)  # once the charts have taken their room
         self.refresh_bindings()
 
     def _list(self, kind: type) -> None:
