@@ -149,3 +149,9 @@ def test_a_promise_for_each_group_and_one_that_the_labels_break(watched):
     changed = [each | {"label": "food"} if row % 2 else each for row, each in enumerate(traffic())]
     assert "against the promised 15%" in monitor(watched, with_channel(changed), policy=policy).reasons[-1]
     assert monitor(watched, traffic(1), policy=calibrate(watched, coverage=0.9)).accept is None
+
+
+def test_a_flag_may_name_a_column_that_only_the_labelled_file_has(watched):
+    sample = [{"text": each["text"], "checked": each["label"]} for each in traffic(1)[:40]]
+    found = monitor(watched, without_labels(traffic(1)), labelled=sample, label_column="checked")
+    assert (found.labelled, found.accuracy) == (40, monitor(watched, traffic(1)[:40]).accuracy)

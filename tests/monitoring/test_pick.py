@@ -17,7 +17,9 @@ ODD = ["=1+1 zork", "-café “crème” zork", 'two\nlines, "quoted"; zork']
 
 @pytest.fixture
 def pool():
-    records = traffic(2, new_from=2) + [{"text": text, "date": "2025-03-02", "label": "food"} for text in ODD]
+    records = traffic(2, new_from=2) + [
+        {"text": text, "date": "2025-03-02", "label": "food", "@by": "me"} for text in ODD
+    ]
     return write_jsonl(Path("pool.jsonl"), without_labels(records)), records
 
 
@@ -45,7 +47,7 @@ def saved(lines, way):
 def test_the_file_comes_back_from_a_spreadsheet(xnlp, watched, pool, way):
     path, records = pool
     printed = xnlp("pick", watched, path, "-n", len(records), "--for", "estimate").out
-    assert printed.startswith("\ufeffsuggested,label,text,row,weight,date\n")
+    assert printed.startswith("\ufeffsuggested,label,text,row,weight,date,'@by\n")
     assert "'=1+1" in printed
     back = saved(filled(printed, records), way)
     assert monitor(watched, path, labelled=back).accuracy == pytest.approx(monitor(watched, records).accuracy)
@@ -96,6 +98,13 @@ def test_labels_that_would_mislead_are_refused_or_noted(xnlp, watched, pool):
     assert "'12-May' as its weight" in xnlp.refusal(*given([lines[0] | {"weight": "12-May"}, *lines[1:]]))
     shifted = [line | {"row": str((int(line["row"]) + 1) % 200)} for line in lines]
     assert "was picked from other rows" in xnlp.refusal(*given(shifted))
+    assert "lost its column 'row'" in xnlp.refusal(
+        *given([{k: v for k, v in each.items() if k != "row"} for each in lines])
+    )
+    unreadable = saved([line | {"text": "?????", "row": ""} for line in lines], ("cp1252", ",", "\n"))
+    assert "question marks" in xnlp.refusal(
+        "train", open_run(watched).manifest.inputs["train"].path, "--add", unreadable
+    )
     assert "add up to" in xnlp(*given(lines[:20])).err
     assert "left out 1 row without a label" in xnlp(*given([lines[0] | {"label": ""}, *lines[1:]])).err
 

@@ -30,5 +30,6 @@ def monitor(
     asked = ask(run, traffic, policy=policy, **flags)
     given = list(labelled) if isinstance(labelled, Iterator) else labelled  # its start is read twice
     truth = truth_of(asked.session.prepared, asked.rows, given, asked.reading)
+    asked.check_flags(asked.rows, *filter(None, [truth.apart]))
     say((report := watch(asked.session, asked.settings, asked.policy, asked.rows, by, truth)).notes)
     return report

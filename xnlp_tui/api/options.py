@@ -88,12 +88,11 @@ class ScoreOptions:
         """The queries, read but not embedded, for a verb that takes them a block at a time."""
         if self.queries is None:
             raise XnlpError("give rows to predict: a path, a data frame, or a sequence of texts")
-        self.check_flags(rows := self.session.prepared.read(self.queries, self.reading))
-        return rows
+        return self.session.prepared.read(self.queries, self.reading)
 
-    def check_flags(self, rows: Rows) -> None:
+    def check_flags(self, *files: Rows) -> None:
         """Each must name a column of these rows, or of the training file."""
-        check_flags(self.reading, rows, self.run.references.rows, trained=self.run.manifest.reading)
+        check_flags(self.reading, *files, self.run.references.rows, trained=self.run.manifest.reading)
 
 
 def ask(

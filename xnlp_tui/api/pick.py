@@ -15,6 +15,7 @@ def pick(
 
     picking.check_request(n, for_, seed)
     asked = ask(run, pool, **flags)
+    asked.check_flags(asked.rows)
     picks = picking.pick(asked.session, asked.settings, asked.rows, n, for_, seed)
     say(picks.notes)
     return picks.records

@@ -6,10 +6,7 @@ difference that they are too few to show.
 
 import math
 from collections.abc import Mapping
-from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike
+from functools import lru_cache
 
 from xnlp_tui.core.errors import quoted
 from xnlp_tui.evaluation.significance import LEVEL
@@ -34,13 +31,18 @@ class Alarms:
 
     def mix(self, counts: Mapping[str, int], rows: int) -> list[str]:
         """Each class is tested for a rise and for a fall."""
-        names, usual_rows = list({**self._usual.classes, **counts}), self._usual.rows
-        now, usual = (np.array([each.get(name, 0) for name in names], int) for each in (counts, self._usual.classes))
-        chances = np.minimum(excess(now, rows, usual, usual_rows), excess(usual, usual_rows, now, rows))
-        changed = [at for at in np.argsort(chances, kind="stable") if chances[at] <= self._level / (2 * len(names))]
+        usual, usual_rows = self._usual.classes, self._usual.rows
+        pairs = {name: (counts.get(name, 0), usual.get(name, 0)) for name in {**usual, **counts}}
+        chances = {
+            name: min(excess(now, rows, before, usual_rows), excess(before, usual_rows, now, rows))
+            for name, (now, before) in pairs.items()
+        }
+        changed = sorted(
+            (name for name in pairs if chances[name] <= self._level / 2 / len(pairs)), key=chances.__getitem__
+        )
         reasons = [
-            f"{now[at] / rows:.1%} {quoted(names[at])}, against the usual {usual[at] / usual_rows:.1%}"
-            for at in changed[:_MOST_NAMED]
+            f"{pairs[name][0] / rows:.1%} {quoted(name)}, against the usual {pairs[name][1] / usual_rows:.1%}"
+            for name in changed[:_MOST_NAMED]
         ]
         return reasons + [f"and {len(changed) - _MOST_NAMED:,} more like those"] * (len(changed) > _MOST_NAMED)
 
@@ -59,11 +61,12 @@ class Alarms:
         return [f"{1 - accepted.accuracy:.1%} of accepted rows are wrong, against the promised {100 * max_error:g}%"]
 
 
-def excess(count: ArrayLike, rows: ArrayLike, usual_count: ArrayLike, usual_rows: ArrayLike) -> Any:
+@lru_cache(1 << 14)  # among many classes, few counts differ
+def excess(count: int, rows: int, usual_count: int, usual_rows: int) -> float:
     """The chance of so many or more, if both sets of rows are drawn alike."""
     from scipy.stats import hypergeom  # slow to import
 
-    return hypergeom.sf(np.subtract(count, 1), np.add(rows, usual_rows), np.add(count, usual_count), rows)
+    return float(hypergeom.sf(count - 1, rows + usual_rows, count + usual_count, rows))
 
 
 def _as_counts(found: Measured) -> tuple[int, int]:

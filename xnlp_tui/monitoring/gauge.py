@@ -1,5 +1,6 @@
 """Predicts rows a block at a time, with the chance that each prediction is right, and says what is usual."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -65,7 +66,7 @@ class Gauge:
     """Of the user's own predictions where the rows carry them, and otherwise of the policy's or the best method's."""
 
     def __init__(self, session: Session, settings: Settings, policy: Policy | None, rows: Rows) -> None:
-        self._session, self._rows, self.notes = session, rows, list[str]()
+        self._session, self._rows, self._notes = session, rows, dict[str, str]()
         settings = replace(settings, method=settings.method or BEST)
         self.method, view = session.predictor(settings, policy).choose(rows)
         if self.method.is_yours:  # a block in which every answer is missing still has wrong answers
@@ -73,15 +74,10 @@ class Gauge:
         self._predictor = session.predictor(settings, policy)
         split, known = self._known(settings, policy)
         right = ~mistakes(known.answers.labels, split.rows.labels)
-        self._is_stand_in = known.source != self.method
+        self.is_stand_in = known.source != self.method  # no labelled rows have the user's answers, so trust judges
         counts = policy.predicted_counts if policy else {}
         # Two classifiers differ in their mix, so without usual answers of the user's, the nearest reference counts.
-        self._watches_nearest = self._is_stand_in and not counts
-        if self._is_stand_in:
-            self.notes.append(
-                f"no labelled rows of {session.run.path} have your predictions, so their accuracy is judged by trust "
-                "alone; for a closer estimate, train with a --dev file that has them"
-            )
+        self._watches_nearest = self.is_stand_in and not counts
         is_fitted = self.method.confidence.is_probability and not self.method.is_yours and "dev" in session.run.splits
         self._chance_at = None if is_fitted else _calibrated(self._sureness(known), right)
         novelty = np.array(policy.novelties) if policy else known.novelty
@@ -91,10 +87,14 @@ class Gauge:
             "training" if split.is_training else split.name,
             cut,
             Rate(int((novelty > cut).sum()), len(novelty), 1 if policy else leeway),
-            None if self._is_stand_in else Rate(int((~right).sum()), len(right), leeway),
+            None if self.is_stand_in else Rate(int((~right).sum()), len(right), leeway),
             counts or class_counts(self._classes(known)),
             policy.calibration.rows if policy and counts else len(known),
         )
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._notes.values())
 
     def blocks(self, task: str) -> Iterator[tuple[slice, Block]]:
         with progress(task, len(self._rows)) as advance:
@@ -109,7 +109,8 @@ class Gauge:
                 f"{rows.source} lacks the columns of your predictions that {self._rows.source} has; add them"
             )
         predictions = self._predictor.predict_split(split := self._session.prepared.embed(rows))
-        self.notes += [text for text in predictions.notes if text not in self.notes]
+        for text in predictions.notes:  # each kind once, whatever its counts
+            self._notes.setdefault(re.sub(r"[\d,]+", "", text), text)
         chances = self._chance_at(self._sureness(predictions)) if self._chance_at else predictions.confidence
         return Block(split, predictions, chances * predictions.answers.labels.present, self._classes(predictions))
 
@@ -143,7 +144,7 @@ class Gauge:
         return replace(rows, predicted=no_labels(len(rows)), probabilities=None, confidence=None)
 
     def _sureness(self, predictions: Predictions) -> Float64:
-        return predictions.trust if self._is_stand_in else predictions.confidence
+        return predictions.trust if self.is_stand_in else predictions.confidence
 
     def _classes(self, predictions: Predictions) -> Labels:
         nearest = predictions.references.labels[predictions.nearby.neighbours[:, 0]]

@@ -1,5 +1,6 @@
 """The table that `pick` writes, and how it is read once it has been through a spreadsheet."""
 
+import codecs
 import json
 import os
 import re
@@ -12,7 +13,7 @@ import numpy as np
 
 from xnlp_kernels.arrays import Float64, Int64
 from xnlp_tui.core.errors import XnlpError, quoted
-from xnlp_tui.core.files import check_input
+from xnlp_tui.core.files import check_input, open_bytes
 from xnlp_tui.core.labels import Labels, LabelSets, Value, natural_order
 from xnlp_tui.core.rows import Reading, Rows, no_labels
 from xnlp_tui.core.spellings import reconcile, respelt
@@ -34,8 +35,15 @@ class Picked(NamedTuple):
     """In the order of the file, which may have been sorted."""
 
     rows: Rows  # only their texts and labels
-    places: Int64  # in the pool
-    weights: Float64 | None  # how many of the pool's rows each stands for; None if they were picked for training
+    sheet: "_Sheet"
+
+    def places(self) -> Int64:
+        """In the pool."""
+        return self.sheet.numbers(ROW).astype(np.int64)
+
+    def weights(self) -> Float64 | None:
+        """How many of the pool's rows each stands for. None if they were picked for training."""
+        return self.sheet.numbers(WEIGHT) if WEIGHT in self.sheet.columns else None
 
 
 def picked_records(rows: Rows, suggested: Labels, weights: Int64 | None) -> list[dict[str, Any]]:
@@ -87,7 +95,7 @@ def read_picked(data: Data, reading: Reading, classes: Sequence[str], several: b
     labels, text = labels.renamed(dict(zip(labels.classes, names, strict=True))), _text_heading(list(sheet.columns))
     texts = None if text is None else list(map(notation.as_text, sheet.columns[text]))
     rows = Rows(source, np.arange(len(labels)), labels, no_labels(len(labels)), texts, notes=[*sheet.notes, *said])
-    return Picked(rows, sheet.numbers(ROW).astype(np.int64), sheet.numbers(WEIGHT) if WEIGHT in sheet.columns else None)
+    return Picked(rows, sheet)
 
 
 def read_records(path: Path, classes: Sequence[str], several: bool) -> list[dict[str, Any]]:
@@ -113,7 +121,7 @@ class _Sheet(NamedTuple):
             return None
         with _opened(data, reading) as (table, source):
             first, found = next(table.records, None), set(map(plain, table.headings))
-            if first is None or not ({ROW, LABEL} <= found and found & {SUGGESTED, WEIGHT}):
+            if first is None or LABEL not in found or len(found & {SUGGESTED, ROW, WEIGHT}) < 2:
                 return None
             records, columns = [first, *table.records], dict[str, Sequence[Any]]()
         for column, heading in enumerate(table.headings):
@@ -147,6 +155,8 @@ class _Sheet(NamedTuple):
                 )
             return value
 
+        if heading not in self.columns:
+            raise XnlpError(f"{self.source} has lost its column {heading!r}; keep it as `xnlp pick` wrote it")
         texts = (notation.as_text(cell).strip() for cell in self.columns[heading])
         return np.fromiter(map(number, texts, self.places), np.float64)
 
@@ -156,9 +166,19 @@ def _opened(data: Data, reading: Reading) -> Iterator[tuple[Table, str]]:
     if not isinstance(data, str | os.PathLike):
         yield table_of_data(data), SOURCE
         return
-    check_input(Path(data))
-    with open_table(Path(data), Reading(encoding=reading.encoding, id_column=ROW)) as table:
+    check_input(path := Path(data))
+    encoding = None if reading.encoding is None or _is_unicode(path) else reading.encoding  # the flag may be the pool's
+    with open_table(path, Reading(encoding=encoding, id_column=ROW)) as table:
         yield table, str(data)
+
+
+def _is_unicode(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with open_bytes(path) as stream:
+        head = stream.read(1 << 20)
+    is_utf8 = b"\0" not in head and "\ufffd" not in head.decode(errors="replace")[:-1]
+    return is_utf8 or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def _columns_of(rows: Rows) -> dict[str, Sequence[Any]]:

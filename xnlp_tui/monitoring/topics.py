@@ -135,7 +135,7 @@ def _chance_if_known(centre: Float64, likeness: Float64, references: Matrix, see
     """That the inner half of a cluster would be so large a share of `seen` rows, given the training rows in it."""
     inner = np.median(likeness) - 1e-6
     known = int((references @ centre >= inner).sum())
-    return float(excess(int((likeness >= inner).sum()), seen, known, references.shape[0]))
+    return excess(int((likeness >= inner).sum()), seen, known, references.shape[0])
 
 
 def _joined(space: _Space, traffic: Rows, places: Int64, centres: Float64, edges: Float64) -> Iterator[Int64]:

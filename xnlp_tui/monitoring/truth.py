@@ -44,7 +44,7 @@ def truth_of(prepared: PreparedRun, traffic: Rows, labelled: Data | None, readin
 
 
 def _linked(picked: Picked, traffic: Rows) -> Truth:
-    rows, places, weights = picked
+    rows, places, weights = picked.rows, picked.places(), picked.weights()
     notes, way_out = list(rows.notes), "pick rows from this traffic with --for estimate"
     if weights is None:
         raise XnlpError(

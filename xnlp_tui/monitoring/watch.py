@@ -110,6 +110,10 @@ def watch(
     reasons = alarms.accuracy(whole) if count > 1 or truth.apart else []
     if accepted and policy and policy.max_error:
         reasons += alarms.promise(accepted, policy.max_error)
+    caveats = [
+        f"no labelled rows of {session.run.path} have your predictions, so their accuracy is judged by trust alone; "
+        "for a closer estimate, train with a --dev file that has them"
+    ] * gauge.is_stand_in
     return Monitoring(
         traffic.source,
         str(gauge.method),
@@ -126,7 +130,7 @@ def watch(
         periods=periods,
         topics=_topics(session, traffic, np.concatenate(novel), groups),
         is_ordered=groups.is_ordered,
-        notes=list(dict.fromkeys([*traffic.notes, *groups.notes, *truth.notes, *gauge.notes])),
+        notes=list(dict.fromkeys([*traffic.notes, *groups.notes, *truth.notes, *gauge.notes, *caveats])),
     )
 
 

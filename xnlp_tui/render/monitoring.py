@@ -21,13 +21,17 @@ TOPIC_COLUMNS: list[Column[Topic]] = [
     Column("Example", lambda topic: next(iter(topic.examples), None), one_line, stretch=True),
 ]
 
-_MOST_TOPICS = 10
+_MOST_TOPICS, _FEW_USUAL = 10, 100
 
 
 def verdict(found: Monitoring) -> str:
     raised = [period for period in found.periods if period.alarm]
     if not found.alarm:
-        return "No alarm."
+        topics = f", but {counted(len(found.topics), 'new topic')}" * bool(found.topics)
+        few = (
+            f" With only {counted(found.usual.rows, f'{found.usual.name} row')} to go by, it would take a gross change."
+        )
+        return f"No alarm{topics}.{few * (found.usual.rows < _FEW_USUAL)}"
     if not raised or len(found.periods) == 1:
         return f"Alarm: {'; '.join([*found.reasons, *found.periods[0].reasons])}."
     first = f", first in {period_name(raised[0])}" * found.is_ordered
@@ -42,6 +46,7 @@ def figures(found: Monitoring) -> list[tuple[str, str, str]]:
         meaning = f"{span(found.interval)}, by {counted(found.labelled, 'label')}"
         lines.append(("Accuracy", percent(found.accuracy), meaning))
     known = "" if usual.accuracy is None else f"; {usual.name} rows were {percent(usual.accuracy)} right"
+    known = ", so probably too high here" if found.out_of_scope > 2 * max(0.05, usual.out_of_scope) else known
     lines.append(("Estimated accuracy", percent(found.estimated_accuracy), f"from confidence alone{known}"))
     lines.append(
         ("Out of scope", percent(found.out_of_scope), f"unlike any training row; usually {percent(usual.out_of_scope)}")

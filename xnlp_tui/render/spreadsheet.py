@@ -17,7 +17,7 @@ def write_csv(stream: IO[str], records: Iterable[Mapping[str, Any]]) -> None:
     writer, header = csv.writer(stream, lineterminator="\n"), None
     for record in records:
         if header is None:
-            writer.writerow(header := list(record))
+            writer.writerow(map(_cell, header := list(record)))
         writer.writerow(_cell(record.get(key)) for key in header)
 
 

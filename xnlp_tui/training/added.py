@@ -32,6 +32,12 @@ def read_added(path: Path, reading: Reading, classes: Sequence[str], several: bo
     labels = labels.renamed(dict(zip(labels.classes, names, strict=True)))
     if unlabelled := int((~labels.present).sum()):
         notes.append(f"{path}: left out {counted(unlabelled, 'row')} without a label")
+    is_lost = np.array([bool(picked) and "???" in text and 2 * text.count("?") > len(text) for text in texts])
+    if lost := int((is_lost & labels.present).sum()):
+        cause = f"{counted(lost, 'text')} of {path} came back as question marks; save it as CSV UTF-8, or as .xlsx"
+        if 2 * lost > labels.present.sum():
+            raise XnlpError(cause)
+        notes.append(cause)
     if new := [name for name in labels.classes if name not in classes]:
         named = ", ".join(_beside_nearest(name, classes) for name in new[:_MOST_NAMED])
         notes.append(f"{path} adds {counted(len(new), 'class', 'classes')}: {named}{', …' * (len(new) > _MOST_NAMED)}")
