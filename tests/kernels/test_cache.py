@@ -49,6 +49,11 @@ def test_a_truncated_cache_and_a_changed_callee(kernels):
     assert distance() == -8
 
 
+def test_each_kind_of_cpu_has_files_of_its_own(kernels):
+    assert distance() == distance(NUMBA_CPU_NAME="generic") == 2
+    assert len(list(kernels.glob("__pycache__/*.nbi"))) == 2
+
+
 def test_nowhere_to_write(kernels):
     (kernels / "__pycache__").touch()  # a file in the folder's place stops even root
     assert distance(HOME="/dev/null", XDG_CACHE_HOME="/dev/null") == 2
