@@ -1,20 +1,24 @@
 """A fitted linear classifier over TF-IDF."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from xnlp_kernels.arrays import Float32, Float64, Int64
+from xnlp_kernels.arrays import Float32, Float64, Int64, frozen
 from xnlp_tui.models.ngram.sparse import Sparse
 from xnlp_tui.models.protocol import Weights
 from xnlp_tui.search.threads import slices
 
 _ROWS_AT_ONCE, _SCORES_AT_ONCE = 512, 1 << 20
+_COMMON_TERMS, _CLASSES_AT_ONCE = 2_048, 128  # their weights stay in the cache
 _SPARSE = "coefficient_starts", "coefficient_classes", "coefficients"
 
 
-class Classifier(NamedTuple):
+@dataclass(frozen=True)
+class Classifier:
     coefficients: Float32 | Sparse  # (terms, classes); sparse among many classes
     intercepts: Float32
 
@@ -40,9 +44,28 @@ class Classifier(NamedTuple):
         return slices(rows, self.rows_at_once)
 
     def scores(self, matrix: Sparse) -> Float32:
-        scores = matrix @ self.coefficients
+        if isinstance(self.coefficients, Sparse):
+            common, rare = self._by_frequency
+            scores = np.concatenate([matrix @ weights for weights in common], axis=1)
+            matrix.add_product(rare, scores)
+        else:
+            scores = matrix @ self.coefficients
         scores += self.intercepts
         return scores
+
+    @cached_property
+    def _by_frequency(self) -> tuple[list[Float32], Sparse]:
+        """Most classes weigh the commonest terms, and a dense product with those is ten times as fast."""
+        every = self.coefficients
+        assert isinstance(every, Sparse)
+        starts = every.starts[: _COMMON_TERMS + 1]
+        terms = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+        parts = slices(every.width, _CLASSES_AT_ONCE)
+        dense = np.zeros((len(parts), len(starts) - 1, _CLASSES_AT_ONCE), np.float32)
+        part, place = np.divmod(every.columns[: starts[-1]], _CLASSES_AT_ONCE)
+        dense[part, terms, place] = every.values[: starts[-1]]
+        common = [frozen(own[:, : some.stop - some.start]) for own, some in zip(dense, parts, strict=True)]
+        return common, replace(every, starts=np.maximum(every.starts, starts[-1]))
 
     def of_class(self, column: int, terms: Int64) -> Float64:
         if isinstance(self.coefficients, Sparse):

@@ -58,15 +58,19 @@ class Sparse:
 
     def __matmul__(self, weights: "Float32 | Sparse") -> Float32:
         """Dense weights may have lines for only the first columns."""
-        from xnlp_kernels.text.linear import product, sparse_product
+        from xnlp_kernels.text.linear import product
 
         if isinstance(weights, Sparse):
-            out = np.zeros((len(self), weights.width), np.float32)
-            sparse_product(*self.arrays, frozen(weights.starts), frozen(weights.columns), frozen(weights.values), out)
+            self.add_product(weights, out := np.zeros((len(self), weights.width), np.float32))
         else:
             out = np.empty((len(self), weights.shape[1]), np.float32)
             product(*self.arrays, frozen(weights), out)
         return out
+
+    def add_product(self, weights: "Sparse", out: Float32) -> None:
+        from xnlp_kernels.text.linear import sparse_product
+
+        sparse_product(*self.arrays, frozen(weights.starts), frozen(weights.columns), frozen(weights.values), out)
 
     def column(self, column: int, rows: Int64) -> Float32:
         """Its values in those rows."""
