@@ -57,7 +57,7 @@ def examples_of(kind):
 @pytest.fixture(scope="module", params=["few", "sets", "many", "many sets"])
 def trained(request):
     examples = examples_of(request.param)
-    return examples, fit(examples, seed=0)
+    return examples, fit(examples, examples, seed=0)
 
 
 def all_scores(matrix, targets, classes, folds):
@@ -166,7 +166,7 @@ def test_the_number_of_threads_changes_nothing(trained, monkeypatch):
     examples, fitted = trained
     other = 3 if threads.thread_count() == 1 else 1
     monkeypatch.setattr(threads, "thread_count", lambda: other)
-    np.testing.assert_array_equal(fit(examples, seed=0).references.vectors, fitted.references.vectors)
+    np.testing.assert_array_equal(fit(examples, examples, seed=0).references.vectors, fitted.references.vectors)
 
 
 def test_words_add_up_to_the_margin(trained):
@@ -186,7 +186,7 @@ def test_words_add_up_to_the_margin(trained):
 
 
 def test_each_word_gets_its_own_share():
-    model = fit(examples_of("few"), seed=0).model
+    model = fit(*[examples_of("few")] * 2, seed=0).model
     text = "½ ＳＯＵＰ, the  rain! zzqq -- ガス事業の売上"
     words = model.words(text, Contrast(0, 2, None))
     share = {text[start:stop]: value for (start, stop), value in zip(words.spans, words.importance, strict=True)}
@@ -196,7 +196,7 @@ def test_each_word_gets_its_own_share():
 
 
 def test_words_need_no_numba_and_fitting_needs_no_scikit_learn():
-    write(Path("model.h5"), "model", fit(examples_of("few"), seed=0).model.weights())
+    write(Path("model.h5"), "model", fit(*[examples_of("few")] * 2, seed=0).model.weights())
     script = """
 import pathlib, sys
 from xnlp_store.reader import read
@@ -204,7 +204,7 @@ from xnlp_tui.core.labels import Labels
 from xnlp_tui.models.ngram.model import Contrast, Examples, fit, load
 assert load(read(pathlib.Path("model.h5"), "model").tree).words("soup", Contrast(0, 1, None)).importance[0] > 0
 assert "numba" not in sys.modules
-fit(Examples(["soup", "rain"], Labels.of("ab")), seed=0)
+fit(*[Examples(["soup", "rain"], Labels.of("ab"))] * 2, seed=0)
 assert "sklearn" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=240)
