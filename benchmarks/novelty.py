@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from measure import command_line
 from xnlp_tui.api.options import ask
+from xnlp_tui.api.score import results_of
 from xnlp_tui.core.events import listening
 from xnlp_tui.monitoring.drift import DriftWatch
 
@@ -23,9 +24,11 @@ def main() -> None:
     parser.add_argument("run", type=Path)
     parser.add_argument("out_of_scope", type=Path)
     arguments = parser.parse_args()
-    inside, outside = (ask(arguments.run, rows).results() for rows in (None, arguments.out_of_scope))
+    inside, outside = (
+        results_of(ask(arguments.run, rows, method="best")).predictions for rows in (None, arguments.out_of_scope)
+    )
     novelty, count = np.append(inside.novelty, outside.novelty), len(inside.novelty)
-    predicted = np.append(inside.chosen.predicted, outside.chosen.predicted)
+    predicted = np.append(inside.answers.labels.codes, outside.answers.labels.codes)
     print(f"AUROC {roc_auc_score(np.arange(len(novelty)) >= count, novelty):.4f}")
     random = np.random.default_rng(0)
     for strangers in 0, BATCH // 10:
