@@ -105,6 +105,8 @@ def test_labels_that_would_mislead_are_refused_or_noted(xnlp, watched, pool):
     assert "question marks" in xnlp.refusal(
         "train", open_run(watched).manifest.inputs["train"].path, "--add", unreadable
     )
+    low, high = (found := xnlp(*given(lines), "--format", "json").json)["interval"]
+    assert low < found["accuracy"] < high
     assert "add up to" in xnlp(*given(lines[:20])).err
     assert "left out 1 row without a label" in xnlp(*given([lines[0] | {"label": ""}, *lines[1:]])).err
 

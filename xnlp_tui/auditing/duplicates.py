@@ -101,6 +101,7 @@ def find_copies(nearly: Links, distinct: Distinct, pool: Pool) -> dict[str, Foun
         return Found(places, np.minimum(likeness[places], likeness[related]), related[:, None], sizes[places])
 
     original = _firsts(members, groups)
+    files = np.where(files <= len(pool.run.manifest.first_rows), 0, files)  # added files train too, and leak nothing
     twin = _firsts(members, groups, files, labels)
     labelled = members[labels[members] >= 0]
     leader = _firsts(labelled, groups)

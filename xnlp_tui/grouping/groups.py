@@ -29,6 +29,7 @@ class Groups:
     is_ordered: bool = False  # by ranges or periods
     is_time: bool = False
     notes: Sequence[str] = ()
+    in_order: int = 0  # how many of the first values are ranges or periods
 
     def rows_of(self, value: str | None) -> Bool:
         return np.equal(self.codes, self.values.index(value) if value in self.values else -1)
@@ -71,12 +72,14 @@ class Grouper:
             notes = notes if guess else []
         elif not self._holds_labels and self._is_most(numbers := _numbers(texts), texts):
             names = _ranges(numbers, texts, self._sizes, self._most_numbers)
-        is_ordered = bool(names)
+        in_order = len(set(names.values()))
         names |= self._by_value({key: text for key, text in texts.items() if key not in names})
         values: list[str | None] = [*dict.fromkeys(names.values()), *[None] * (None in self._keys)]
         position = {value: code for code, value in enumerate(values)}
         codes = np.array([position[names.get(key)] for key in range(len(self._texts))], np.int64)
-        return Groups(self._heading, values, codes if keys is None else codes[keys], is_ordered, is_time, notes)
+        return Groups(
+            self._heading, values, codes if keys is None else codes[keys], bool(in_order), is_time, notes, in_order
+        )
 
     def _key(self, cell: str) -> int:
         text = cell_text(cell)

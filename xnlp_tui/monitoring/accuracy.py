@@ -8,6 +8,7 @@ from xnlp_kernels.arrays import Bool, Float64, Int64
 from xnlp_tui.evaluation.significance import Interval, wilson
 
 _EVEN_SHARE = 0.3  # of the labels are spread evenly, since a model that has drifted is also wrong where it is sure
+_MOST_GAIN = 4.0  # over a sample's effective size; past that, mistakes that are too rare to be drawn would matter
 
 
 class Measured(NamedTuple):
@@ -49,11 +50,11 @@ def measured(right: Bool, chances: Float64, weights: Float64, expected: float, r
     """
     shares = weights / weights.sum()
     correction = float(shares @ (right - chances))
-    accuracy = min(1.0, max(0.0, expected + correction))
+    accuracy = min(1.0, max(0.0, float(expected) + correction))
     if len(right) == rows:
         return Measured(accuracy := float(right.mean()), (accuracy, accuracy), rows)
     spreads = shares * np.maximum(shares - 1 / rows, 0)  # a row that stands only for itself adds no doubt
-    variance = max(spreads @ (right - chances - correction) ** 2, spreads @ (chances * (1 - chances)), 1e-12)
+    variance = float(max(spreads @ (right - chances - correction) ** 2, spreads @ (chances * (1 - chances)), 1e-12))
     even = 1 / float(shares @ shares)  # Kish's effective size, which is all that is left to go by at 0% and 100%
-    worth = min(accuracy * (1 - accuracy) / variance, even / _EVEN_SHARE) if 0 < accuracy < 1 else even
+    worth = min(accuracy * (1 - accuracy) / variance, _MOST_GAIN * even) if 0 < accuracy < 1 else even
     return Measured(accuracy, wilson(accuracy * worth, worth), worth)

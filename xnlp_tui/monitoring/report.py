@@ -60,7 +60,7 @@ class Monitoring:
     usual: UsualFigures
     periods: list[Period]
     topics: list[Topic]
-    is_ordered: bool  # the periods follow one another
+    in_order: int  # how many of the first periods follow one another; the rest are other values, or empty cells
     notes: list[str]
 
     def to_frame(self, library: str = "pandas") -> Any:

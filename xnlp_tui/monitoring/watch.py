@@ -129,7 +129,7 @@ def watch(
         ),
         periods=periods,
         topics=_topics(session, traffic, np.concatenate(novel), groups),
-        is_ordered=groups.is_ordered,
+        in_order=groups.in_order,
         notes=list(dict.fromkeys([*traffic.notes, *groups.notes, *truth.notes, *gauge.notes, *caveats])),
     )
 

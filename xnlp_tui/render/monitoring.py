@@ -34,7 +34,7 @@ def verdict(found: Monitoring) -> str:
         return f"No alarm{topics}.{few * (found.usual.rows < _FEW_USUAL)}"
     if not raised or len(found.periods) == 1:
         return f"Alarm: {'; '.join([*found.reasons, *found.periods[0].reasons])}."
-    first = f", first in {period_name(raised[0])}" * found.is_ordered
+    first = f", first in {period_name(raised[0])}" * (raised[0] in found.periods[: found.in_order])
     overall = "".join(f" In all, {reason}." for reason in found.reasons)
     return f"Alarm in {len(raised):,} of {counted(len(found.periods), 'period')}{first}.{overall}"
 
@@ -73,7 +73,7 @@ def headline(found: Monitoring) -> Group:
 def report(found: Monitoring) -> Group:
     parts: list[RenderableType] = [inert(f"{subject(found)}\n", "dim"), headline(found)]
     if len(found.periods) > 1:
-        if found.is_ordered:
+        if found.in_order > 1:
             parts += [Text(), accuracy_chart(found), novelty_chart(found)]
         parts += [heading("By ") + inert(found.by or "", "bold cyan"), Printed(period_columns(found), found.periods)]
         if raised := [
@@ -136,7 +136,7 @@ def topic_size(found: Monitoring, topic: Topic) -> str:
     for since, count in zip(found.periods, topic.by_period, strict=True):  # noqa: B007
         if 20 * (before := before + count) > len(topic.rows):
             break
-    is_later = found.is_ordered and since is not found.periods[0]
+    is_later = since in found.periods[1 : found.in_order]
     return counted(len(topic.rows), "row") + f", since {period_name(since)}" * is_later
 
 
@@ -144,11 +144,6 @@ def topic_lines(found: Monitoring, topic: Topic) -> Group:
     name = ", ".join(topic.words) or f"rows {', '.join(map(str, topic.rows[:3]))}, …"
     examples = (Text.assemble("  ", one_line(text), no_wrap=True, overflow="ellipsis") for text in topic.examples)
     return Group(inert(name, "bold") + inert(f"  {topic_size(found, topic)}", "dim"), *examples)
-
-
-def in_order(found: Monitoring) -> list[Period]:
-    """The periods that have a place in time."""
-    return [period for period in found.periods if period.value is not None] or found.periods
 
 
 def accuracy_chart(found: Monitoring, height: int = 9) -> Chart:
@@ -162,7 +157,7 @@ def novelty_chart(found: Monitoring, height: int = 9) -> Chart:
 def _over_time(
     found: Monitoring, title: str, value: Callable[[Period], float], low: float | None, height: int
 ) -> Chart:
-    periods = in_order(found)
+    periods = found.periods[: found.in_order]
     points = [(float(place), value(period)) for place, period in enumerate(periods)]
     raised = [point for point, period in zip(points, periods, strict=True) if period.alarm]
     series = [Series("", points), *[Series("alarm", raised, "bold red", "▲")] * bool(raised)]

@@ -16,7 +16,7 @@ from xnlp_tui.render.text import one_line
 
 def monitor_page(found: Monitoring) -> str:
     sections = []
-    if found.is_ordered and len(found.periods) > 1:
+    if found.in_order > 1:
         estimate = "The mean of the model's calibrated confidence. It is too high where much is out of scope."
         novelty = "The share of rows that are more novel than nearly all the usual ones."
         sections.append(Section("Estimated accuracy", estimate, [render.accuracy_chart(found)], is_half=True))

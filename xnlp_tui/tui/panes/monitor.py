@@ -127,7 +127,7 @@ class MonitorPane(Pane):
     def _show(self, asked: _Asked, rows: Rows, found: Monitoring) -> None:
         self._asked, self._rows, self._found = asked, rows, found
         self.query_one("#figures", Static).update(render.headline(found))
-        self.query_one("#over-time").display = found.is_ordered and len(found.periods) > 1
+        self.query_one("#over-time").display = found.in_order > 1
         self.query_one("#estimated", Plot).show(partial(render.accuracy_chart, found))
         self.query_one("#novel", Plot).show(partial(render.novelty_chart, found))
         self._list(Period)
