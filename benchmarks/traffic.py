@@ -52,6 +52,10 @@ def shifted(run: Run, known: list[Record], new: list[Record], folder: Path, rand
     return (
         f"alarms on {sum(alarms[FIRST_NEW_DAY - 1 :])} of the last 5 days and {sum(alarms[: FIRST_NEW_DAY - 1])} "
         f"before; {len(unseen)} of {INTENTS} intents are topics {PURE:.0%} pure, among {len(found.topics)} topics"
+        + "".join(
+            f"\n    {count} of {len(topic.rows)} {name}: {', '.join(topic.words)}"
+            for (name, count), topic in zip(leaders, found.topics, strict=True)
+        )
     )
 
 
