@@ -30,7 +30,11 @@ def test_a_pages_examples_run_in_order(xnlp, name):
             exec(code, variables)
         for line in code.splitlines() if language == "sh" else ():
             if line.startswith("xnlp "):
-                assert xnlp(*shlex.split(line, comments=True)[1:]).out
+                words = shlex.split(line, comments=True)[1:]
+                printed = xnlp(*(words[:-2] if ">" in words else words)).out
+                assert printed
+                if ">" in words:
+                    Path(words[-1]).write_text(printed, encoding="utf-8")
             else:
                 assert subprocess.check_output(line, shell=True, env=environment)
 

@@ -51,7 +51,7 @@ async def test_sets_and_groups_are_shown_and_certified(start, xnlp, run):
         sizes = line(user.screen, "set size").removeprefix("set size").strip()
         await user.press("c", "ctrl+u", "enter")
         assert sizes in user.screen
-        await user.press("escape", "b", "down", "down", "enter", "right")
+        await user.press("escape", "B", "down", "down", "enter", "right")
         assert "At most 10% wrong for each channel; 1 of 2 certify it" in user.screen
         shown, rare = line(user.screen, "accept"), line(user.screen, "›[/]fax").split()
         await user.press("enter", "c", "enter")

@@ -1,5 +1,6 @@
 """The plain sentences that open a report, and the commands to run next. They use no term of either paper."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from xnlp_tui.runs.manifest import IMPORTED
 
 _LOW_ERRORS = (0.01, 0.02, 0.05, 0.1, 0.2)
 _FEWEST_ACCEPTED = 20
-_ERRORS_TO_CERTIFY = 5  # expected among the accepted rows; with fewer, a certificate is seldom given
 
 
 class Typed(NamedTuple):
@@ -60,12 +60,12 @@ def next_steps(results: Results, typed: Typed) -> list[Step]:
     is_default = is_chosen and (results.predictions.source.is_yours or not results.split.has_predictions)
     method = [*["--method", evaluation.method] * (not is_default), *typed.search]
     why = Step("Why it is unsure of a row", ["explain", *rows, "--row", str(row), *split, *method])
-    level, point = low_error(evaluation) or (0.0, CurvePoint(0, 0, 0))
+
     if typed.policy and typed.queries:
         first = Step("Next, watch it over time", ["monitor", *rows, *typed.policy])
     elif not evaluation.labelled and typed.queries:
         first = Step("Next, choose rows to label", ["pick", *rows, "-n", str(min(100, evaluation.queries))])
-    elif evaluation.split in ("test", "queries") and level * point.coverage * evaluation.labelled >= _ERRORS_TO_CERTIFY:
+    elif evaluation.split in ("test", "queries") and (level := _certifiable(evaluation)):
         method = ["--method", "best", *method] if is_default and results.split.has_predictions else method
         first = Step("Next, certify what to accept", ["calibrate", *rows, "--max-error", share(level), *method])
     else:
@@ -91,6 +91,21 @@ def low_error(evaluation: Evaluation) -> tuple[float, CurvePoint] | None:
     within = ((level, max((each for each in curve if each.risk <= level), default=None)) for level in _LOW_ERRORS)
     found = [(level, point) for level, point in within if point]
     return next((each for each in found if each[1].coverage >= 0.5), found[-1] if found else None)
+
+
+def _certifiable(evaluation: Evaluation) -> float | None:
+    """The lowest round error that these rows should certify, for at least a third of them.
+
+    A certificate is tested from strict to loose, so every threshold around its start needs some room to spare.
+    """
+    for level in _LOW_ERRORS:
+        start = max(0.25, 6 / level / evaluation.labelled) if evaluation.labelled else 1
+        points = [each for each in evaluation.charts.risk_coverage if start - 0.05 <= each.coverage <= start + 0.1]
+        if start < 1 and all(
+            each.risk <= level - 1.5 * math.sqrt(level / (each.coverage * evaluation.labelled)) for each in points
+        ):
+            return level
+    return None
 
 
 def _acceptance(evaluation: Evaluation) -> str:

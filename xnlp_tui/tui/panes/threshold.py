@@ -68,7 +68,7 @@ class ThresholdPane(Pane):
         Binding("left,h", "move(-1)", "Accept fewer", show=False, priority=True),
         Binding("shift+right,L", "move(10)", "Accept many more", show=False, priority=True),
         Binding("shift+left,H", "move(-10)", "Accept many fewer", show=False, priority=True),
-        Binding("b", "by", "By", tooltip="Make the promise for each class, or for each value of a column"),
+        Binding("B", "by", "By", tooltip="Make the promise for each class, or for each value of a column"),
         Binding("p", "sets", "Sets", tooltip="Give each row a set of labels that holds the true one"),
         Binding("c", "certify", "Certify", tooltip="Certify what is shown, and save it as a policy"),
     ]
