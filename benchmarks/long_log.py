@@ -21,7 +21,7 @@ TRAINED_ON, DAYS = 2_000, 28
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 500_000, 2_000_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 250_000, 1_000_000])
     arguments, draw = parser.parse_args(), random.Random(0)
     train, test = (read(arguments.data / "banking77" / f"{name}.jsonl.gz") for name in ("train", "test"))
     print(machine())
