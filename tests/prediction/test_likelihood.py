@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime, minimize
 
-from xnlp_tui.prediction.likelihood import noisy_label_loss, weighted_loss
-from xnlp_tui.prediction.newton import least_above_zero
+from xnlp_tui.prediction.fitting.likelihood import noisy_label_loss, weighted_loss
+from xnlp_tui.prediction.fitting.newton import least_above_zero
 
 
 def test_the_loss_is_that_of_a_label_which_may_be_random():

@@ -11,7 +11,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import naive
 import samples
 from xnlp_tui import Predictor, XnlpError, evaluate, explain, open_run, score_rows, train
-from xnlp_tui.prediction import label_rules, multi_label
+from xnlp_tui.prediction import multi_label
+from xnlp_tui.prediction.fitting import label_rules
 
 CLASSES = sorted(samples.TOPICS)
 TRAIN, TEST = samples.tagged(300), samples.tagged(80, seed=1)

@@ -21,7 +21,7 @@ from xnlp_tui.core.events import listening, notice, progress
 from xnlp_tui.core.labels import LabelSets
 from xnlp_tui.core.spellings import respelt
 from xnlp_tui.core.spool import room_for, taken
-from xnlp_tui.prediction.fusion import Signal
+from xnlp_tui.prediction.fitting.fusion import Signal
 from xnlp_tui.runs.manifest import IMPORTED
 from xnlp_tui.search.hardware import Hardware
 from xnlp_tui.search.threads import slices

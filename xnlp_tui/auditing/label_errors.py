@@ -15,8 +15,8 @@ from xnlp_kernels.arrays import Bool, Float32, Float64, Int64
 from xnlp_tui.auditing.findings import Doubt
 from xnlp_tui.auditing.task import NOISE, Evidence, Neighbourhood, Task
 from xnlp_tui.prediction.evidence import tally
-from xnlp_tui.prediction.fusion import Signal, fit_weights, logits_of
-from xnlp_tui.prediction.likelihood import noisy_label_loss
+from xnlp_tui.prediction.fitting.fusion import Signal, fit_weights, logits_of
+from xnlp_tui.prediction.fitting.likelihood import noisy_label_loss
 
 _PRIOR_ROWS = 10  # how firmly NOISE is expected, for each class
 _STEPS, _LIKELIEST = 6, 4

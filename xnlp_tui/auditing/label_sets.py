@@ -18,8 +18,8 @@ from xnlp_kernels.arrays import Bool, Float32, Float64, Int64
 from xnlp_tui.auditing.findings import Doubt
 from xnlp_tui.auditing.task import NOISE, Evidence, Neighbourhood, Task
 from xnlp_tui.core.labels import LabelSets
-from xnlp_tui.prediction.fusion import Signal
-from xnlp_tui.prediction.likelihood import Real
+from xnlp_tui.prediction.fitting.fusion import Signal
+from xnlp_tui.prediction.fitting.likelihood import Real
 from xnlp_tui.search.threads import slices
 
 _CELLS_AT_ONCE, _MOST_FITTED_CELLS = 1 << 18, 1 << 20

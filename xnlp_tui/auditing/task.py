@@ -9,7 +9,7 @@ import numpy as np
 from xnlp_kernels.arrays import Bool, Float32, Float64, Int64
 from xnlp_tui.auditing.findings import Doubt
 from xnlp_tui.core.labels import Labels
-from xnlp_tui.prediction.fusion import Signal
+from xnlp_tui.prediction.fitting.fusion import Signal
 
 NOISE = 0.05  # the share of rows with a wrong label that is expected before any is seen
 FEWEST_ROWS = 5  # distinct ones, of a class whose labels are checked

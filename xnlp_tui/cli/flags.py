@@ -15,7 +15,7 @@ from xnlp_tui.runs.manifest import SPLITS
 from xnlp_tui.runs.split import QUERIES
 
 if TYPE_CHECKING:
-    from xnlp_tui.render.summary import Typed
+    from xnlp_tui.render.score.summary import Typed
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])
 
@@ -120,7 +120,7 @@ def refuse_split_of(queries: Path | None, flags: dict[str, Any]) -> None:
 
 def typed(run: Path, queries: Path | None, flags: dict[str, Any]) -> "Typed":
     """What a suggested command must repeat to speak of the same rows and predictions."""
-    from xnlp_tui.render.summary import Typed
+    from xnlp_tui.render.score.summary import Typed
 
     def given(*names: str) -> list[str]:
         values = {name: flags[name] for name in names if flags.get(name) not in (None, "best")}

@@ -6,22 +6,22 @@ from typing import Any
 
 import click
 
-from xnlp_tui.cli.audit import audit
-from xnlp_tui.cli.calibrate import calibrate
-from xnlp_tui.cli.compare import compare
-from xnlp_tui.cli.demo import demo
-from xnlp_tui.cli.explain import explain
-from xnlp_tui.cli.fetch import fetch
-from xnlp_tui.cli.import_ import import_
-from xnlp_tui.cli.info import info
-from xnlp_tui.cli.jobs import jobs
-from xnlp_tui.cli.monitor import monitor
-from xnlp_tui.cli.pick import pick
-from xnlp_tui.cli.reproduce import reproduce
-from xnlp_tui.cli.score import score
 from xnlp_tui.cli.terminal import complain, reporting
-from xnlp_tui.cli.train import train
-from xnlp_tui.cli.tui import tui
+from xnlp_tui.cli.verbs.audit import audit
+from xnlp_tui.cli.verbs.calibrate import calibrate
+from xnlp_tui.cli.verbs.compare import compare
+from xnlp_tui.cli.verbs.demo import demo
+from xnlp_tui.cli.verbs.explain import explain
+from xnlp_tui.cli.verbs.fetch import fetch
+from xnlp_tui.cli.verbs.import_ import import_
+from xnlp_tui.cli.verbs.info import info
+from xnlp_tui.cli.verbs.jobs import jobs
+from xnlp_tui.cli.verbs.monitor import monitor
+from xnlp_tui.cli.verbs.pick import pick
+from xnlp_tui.cli.verbs.reproduce import reproduce
+from xnlp_tui.cli.verbs.score import score
+from xnlp_tui.cli.verbs.train import train
+from xnlp_tui.cli.verbs.tui import tui
 from xnlp_tui.core.errors import EXPECTED, describe
 from xnlp_tui.core.home import lasting_runs
 from xnlp_tui.core.version import VERSION

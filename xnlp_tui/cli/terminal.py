@@ -15,8 +15,8 @@ from rich.text import Text
 
 from xnlp_tui.core.documents import as_json
 from xnlp_tui.core.events import Epoch, Event, Notice, Progress, listening
-from xnlp_tui.render.numbers import duration, percent
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.numbers import duration, percent
+from xnlp_tui.render.parts.text import inert
 
 BAD_NEWS = 3
 

@@ -15,7 +15,7 @@ from xnlp_tui.models.options import Options
 from xnlp_tui.models.protocol import Examples
 from xnlp_tui.papers.grid import Grid, Setup
 from xnlp_tui.papers.samples import at_most, divided
-from xnlp_tui.prediction.likelihood import softmax
+from xnlp_tui.prediction.fitting.likelihood import softmax
 from xnlp_tui.prediction.methods import Confidence, Method
 from xnlp_tui.prediction.neighbours import ClassSpace, Neighbours
 from xnlp_tui.prediction.predictions import Answers, Predictions

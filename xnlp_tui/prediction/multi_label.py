@@ -14,7 +14,7 @@ from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.core.limits import MOST_LABEL_DECISIONS
 from xnlp_tui.prediction.evidence import Queries, area_under_risk
-from xnlp_tui.prediction.label_rules import chance_of_set, confidence_by, fit_rule, logit, logits_by, sigmoid
+from xnlp_tui.prediction.fitting.label_rules import chance_of_set, confidence_by, fit_rule, logit, logits_by, sigmoid
 from xnlp_tui.prediction.methods import FUSION, Confidence, Fit, LabelRule, Method, Standard
 from xnlp_tui.prediction.neighbours import Space
 from xnlp_tui.prediction.predictions import Answers, Distribution, Nearby

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from xnlp_kernels.arrays import Float64, Int64
 from xnlp_tui.core.labels import Labels, united
 from xnlp_tui.prediction.evidence import Queries, area_under_risk, tally
-from xnlp_tui.prediction.fusion import Fused, Signal, fit_weights, fuse, weighted_sum
-from xnlp_tui.prediction.likelihood import softmax
+from xnlp_tui.prediction.fitting.fusion import Fused, Signal, fit_weights, fuse, weighted_sum
+from xnlp_tui.prediction.fitting.likelihood import softmax
 from xnlp_tui.prediction.methods import Confidence, Fit, Method, Standard
 from xnlp_tui.prediction.neighbours import ClassSpace, Neighbours
 from xnlp_tui.prediction.predictions import Answers, Distribution, Nearby

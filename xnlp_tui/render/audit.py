@@ -10,9 +10,9 @@ from xnlp_tui.auditing.findings import FEWEST_VERDICTS, KINDS, Finding, Related,
 from xnlp_tui.auditing.ranking import Audit, what_is_left
 from xnlp_tui.core.errors import counted
 from xnlp_tui.core.labels import Value
-from xnlp_tui.render.numbers import fixed
-from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
-from xnlp_tui.render.text import label, one_line
+from xnlp_tui.render.parts.numbers import fixed
+from xnlp_tui.render.parts.sheet import Column, Facts, Printed, heading, number
+from xnlp_tui.render.parts.text import label, one_line
 
 TITLES = {
     "label": ("Doubtful labels", "a ranking: the score orders the rows, and is no probability"),

@@ -14,10 +14,10 @@ from xnlp_tui.core.errors import counted
 from xnlp_tui.core.labels import LabelSets
 from xnlp_tui.evaluation.significance import Interval
 from xnlp_tui.render.audit import change
-from xnlp_tui.render.numbers import DASH, percent, thousandths
-from xnlp_tui.render.sheet import Column, Printed, heading, number
-from xnlp_tui.render.slices import mark_text, slice_name, slice_tables, slice_title, with_kept
-from xnlp_tui.render.text import inert, label, one_line
+from xnlp_tui.render.parts.numbers import DASH, percent, thousandths
+from xnlp_tui.render.parts.sheet import Column, Printed, heading, number
+from xnlp_tui.render.parts.text import inert, label, one_line
+from xnlp_tui.render.score.slices import mark_text, slice_name, slice_tables, slice_title, with_kept
 
 _CLASSES, _ROWS, _NAMED = 5, 5, 3  # shown of each kind
 

@@ -10,10 +10,10 @@ from rich.text import Text
 from xnlp_tui.core.errors import listing
 from xnlp_tui.explanation.result import Explanation, LabelEvidence, Neighbour, Similar, Token
 from xnlp_tui.prediction.methods import Method
-from xnlp_tui.render.numbers import distance, percent
-from xnlp_tui.render.predictions import confidence, trust, verdict
-from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
-from xnlp_tui.render.text import inert, label, one_line
+from xnlp_tui.render.parts.numbers import distance, percent
+from xnlp_tui.render.parts.sheet import Column, Facts, Printed, heading, number
+from xnlp_tui.render.parts.text import inert, label, one_line
+from xnlp_tui.render.score.predictions import confidence, trust, verdict
 
 _LONGEST = 2_000  # characters shown
 

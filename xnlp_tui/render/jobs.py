@@ -8,11 +8,11 @@ from rich.text import Text
 from xnlp_tui.core.events import Epoch
 from xnlp_tui.jobs.job import Listed, Status
 from xnlp_tui.jobs.request import Request
-from xnlp_tui.render.chart import Axis, Chart, Series
-from xnlp_tui.render.numbers import duration, fixed, percent
+from xnlp_tui.render.parts.chart import Axis, Chart, Series
+from xnlp_tui.render.parts.numbers import duration, fixed, percent
+from xnlp_tui.render.parts.sheet import Column, number
+from xnlp_tui.render.parts.text import one_line
 from xnlp_tui.render.runs import local_time
-from xnlp_tui.render.sheet import Column, number
-from xnlp_tui.render.text import one_line
 
 _STYLES = {"queued": "dim", "running": "bold yellow", "done": "green", "failed": "bold red", "cancelled": "dim"}
 

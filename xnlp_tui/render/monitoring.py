@@ -10,10 +10,10 @@ from xnlp_tui.core.errors import counted
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.evaluation.significance import Interval
 from xnlp_tui.monitoring.report import Monitoring, Period, Topic
-from xnlp_tui.render.chart import Axis, Chart, Series
-from xnlp_tui.render.numbers import DASH, percent
-from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
-from xnlp_tui.render.text import inert, label, one_line
+from xnlp_tui.render.parts.chart import Axis, Chart, Series
+from xnlp_tui.render.parts.numbers import DASH, percent
+from xnlp_tui.render.parts.sheet import Column, Facts, Printed, heading, number
+from xnlp_tui.render.parts.text import inert, label, one_line
 
 TOPIC_COLUMNS: list[Column[Topic]] = [
     number("Rows", lambda topic: len(topic.rows)),

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from xnlp_tui.monitoring.picked_file import LABEL, ROW, SUGGESTED, as_cells, text_in
-from xnlp_tui.render.sheet import Column, number
-from xnlp_tui.render.spreadsheet import write_csv
-from xnlp_tui.render.text import one_line
+from xnlp_tui.render.parts.sheet import Column, number
+from xnlp_tui.render.parts.spreadsheet import write_csv
+from xnlp_tui.render.parts.text import one_line
 
 Record = Mapping[str, Any]
 

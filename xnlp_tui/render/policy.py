@@ -13,10 +13,10 @@ from xnlp_tui.core.errors import counted
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.prediction.methods import Method
 from xnlp_tui.prediction.policy import PREDICTED, Group, Outcome, Policy, SetOutcome
-from xnlp_tui.render.chart import Axis, Chart, Series
-from xnlp_tui.render.numbers import DASH, fixed, percent, share
-from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
-from xnlp_tui.render.text import inert, label
+from xnlp_tui.render.parts.chart import Axis, Chart, Series
+from xnlp_tui.render.parts.numbers import DASH, fixed, percent, share
+from xnlp_tui.render.parts.sheet import Column, Facts, Printed, heading, number
+from xnlp_tui.render.parts.text import inert, label
 
 _MOST_WEAK = 10
 

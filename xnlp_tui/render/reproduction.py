@@ -6,9 +6,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from xnlp_tui.papers.report import Report
-from xnlp_tui.render.predictions import verdict
-from xnlp_tui.render.sheet import Column, Facts, Printed, heading
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.sheet import Column, Facts, Printed, heading
+from xnlp_tui.render.parts.text import inert
+from xnlp_tui.render.score.predictions import verdict
 
 
 def reproduction(report: Report) -> Group:

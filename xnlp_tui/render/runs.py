@@ -9,9 +9,9 @@ from rich.text import Text
 
 from xnlp_tui.core.errors import counted, listing
 from xnlp_tui.models.protocol import best_epoch
-from xnlp_tui.render.numbers import percent, size, thousandths
-from xnlp_tui.render.sheet import Column, Facts, Printed, heading, number
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.numbers import percent, size, thousandths
+from xnlp_tui.render.parts.sheet import Column, Facts, Printed, heading, number
+from xnlp_tui.render.parts.text import inert
 from xnlp_tui.runs.listing import Headline, Summary
 from xnlp_tui.runs.manifest import View
 

@@ -13,7 +13,7 @@ from textual.worker import Worker, get_current_worker
 
 from xnlp_tui.core.errors import EXPECTED, describe
 from xnlp_tui.core.events import Event, Notice, Progress, listening
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.text import inert
 
 Result = TypeVar("Result")
 

@@ -12,7 +12,7 @@ from xnlp_tui.render.audit import TITLES, finding_columns, meaning
 from xnlp_tui.render.html.listing import Listing
 from xnlp_tui.render.html.page import Page, Section, Tile
 from xnlp_tui.render.html.rows import Near, opened
-from xnlp_tui.render.text import label, one_line
+from xnlp_tui.render.parts.text import label, one_line
 
 _LABEL_BYTES, _OTHER_BYTES = 2_000_000, 500_000
 

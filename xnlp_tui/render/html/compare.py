@@ -18,14 +18,14 @@ from xnlp_tui.evaluation.session import Session
 from xnlp_tui.explanation.explainer import Explainer
 from xnlp_tui.grouping.groups import group_by
 from xnlp_tui.render import comparison as render
-from xnlp_tui.render.chart import Axis, Chart, Series
 from xnlp_tui.render.html.listing import Listing
 from xnlp_tui.render.html.page import Page, Section, Tile
 from xnlp_tui.render.html.rows import MOST_ROWS, SLOWLY_WEIGHED, Tags, explained, opened
-from xnlp_tui.render.numbers import percent
-from xnlp_tui.render.sheet import Column, number
-from xnlp_tui.render.slices import slice_title, with_kept
-from xnlp_tui.render.text import one_line
+from xnlp_tui.render.parts.chart import Axis, Chart, Series
+from xnlp_tui.render.parts.numbers import percent
+from xnlp_tui.render.parts.sheet import Column, number
+from xnlp_tui.render.parts.text import one_line
+from xnlp_tui.render.score.slices import slice_title, with_kept
 
 
 def compare_page(comparison: Comparison, by: Sequence[str]) -> str:

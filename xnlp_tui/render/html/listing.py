@@ -9,7 +9,7 @@ from markupsafe import Markup
 from rich.text import Text
 
 from xnlp_tui.render.html.markup import part
-from xnlp_tui.render.sheet import Column, Row
+from xnlp_tui.render.parts.sheet import Column, Row
 
 _SHORT_CELL, _LONGEST_CELL = 14, 240  # characters; a short one is never broken over lines
 

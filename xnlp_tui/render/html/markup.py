@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.text import Text
 
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.text import inert
 
 _TONES = {"red": "bad", "green": "good", "yellow": "warn", "dim": "faint", "bold": "strong"}
 

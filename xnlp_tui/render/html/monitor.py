@@ -10,8 +10,8 @@ from xnlp_tui.render import monitoring as render
 from xnlp_tui.render.html.listing import Listing
 from xnlp_tui.render.html.page import Page, Section, Tile
 from xnlp_tui.render.html.rows import Near, opened
-from xnlp_tui.render.sheet import Column
-from xnlp_tui.render.text import one_line
+from xnlp_tui.render.parts.sheet import Column
+from xnlp_tui.render.parts.text import one_line
 
 
 def monitor_page(found: Monitoring) -> str:

@@ -12,11 +12,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from xnlp_tui.core.version import VERSION
-from xnlp_tui.render.chart import Chart
 from xnlp_tui.render.html.listing import Listing
 from xnlp_tui.render.html.markup import environment, part
 from xnlp_tui.render.html.plot import plot
-from xnlp_tui.render.sheet import Facts, Printed
+from xnlp_tui.render.parts.chart import Chart
+from xnlp_tui.render.parts.sheet import Facts, Printed
 from xnlp_tui.render.terms import terms_in
 
 MOST_BYTES = 4_700_000  # of the sections, so that a page is under 5 MB

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from xnlp_tui.render.chart import Axis, Chart
 from xnlp_tui.render.html.markup import part, tones
+from xnlp_tui.render.parts.chart import Axis, Chart
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 440, 270, 50, 420, 12, 226
 _GUIDE = "·"  # the terminal's mark for a line that only guides the eye

@@ -9,8 +9,8 @@ from rich.text import Text
 from xnlp_tui.auditing.findings import classes_in
 from xnlp_tui.explanation.result import Explanation, Neighbour
 from xnlp_tui.render.html.markup import part
-from xnlp_tui.render.numbers import distance, fixed
-from xnlp_tui.render.text import label, one_line
+from xnlp_tui.render.parts.numbers import distance, fixed
+from xnlp_tui.render.parts.text import label, one_line
 
 LONGEST_TEXT = 1_500  # characters shown
 MOST_ROWS = 5_000

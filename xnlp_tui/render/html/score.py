@@ -16,19 +16,19 @@ from xnlp_tui.evaluation.figures import Confusion, Evaluation, Slice
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.slices import groups_in
 from xnlp_tui.explanation.explainer import Explainer
-from xnlp_tui.render import evaluation as render
-from xnlp_tui.render.chart import Axis, Chart, Series
 from xnlp_tui.render.html.listing import Listing
 from xnlp_tui.render.html.page import Block, Page, Section, Tile
 from xnlp_tui.render.html.rows import MOST_ROWS, SLOWLY_WEIGHED, Tags, explained
-from xnlp_tui.render.methods import method_columns, method_notes
-from xnlp_tui.render.numbers import fixed, percent, share
+from xnlp_tui.render.parts.chart import Axis, Chart, Series
+from xnlp_tui.render.parts.numbers import fixed, percent, share
+from xnlp_tui.render.parts.sheet import heading
+from xnlp_tui.render.parts.text import one_line
 from xnlp_tui.render.policy import applied, objections
-from xnlp_tui.render.predictions import confusion_title, prediction_columns
-from xnlp_tui.render.sheet import heading
-from xnlp_tui.render.slices import slice_columns, slice_title, with_kept
-from xnlp_tui.render.summary import Typed, low_error, next_steps, sentences, whose
-from xnlp_tui.render.text import one_line
+from xnlp_tui.render.score import evaluation as render
+from xnlp_tui.render.score.methods import method_columns, method_notes
+from xnlp_tui.render.score.predictions import confusion_title, prediction_columns
+from xnlp_tui.render.score.slices import slice_columns, slice_title, with_kept
+from xnlp_tui.render.score.summary import Typed, low_error, next_steps, sentences, whose
 
 
 def score_page(results: Results, explainer: Explainer, typed: Typed, kept: Mapping[str, Sequence[str]]) -> str:

@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.widgets import Input
 
-from xnlp_tui.render.sheet import Column
+from xnlp_tui.render.parts.sheet import Column
 from xnlp_tui.tui.dialogs.prompt import Dialog
 from xnlp_tui.tui.widgets.line_input import LineInput
 from xnlp_tui.tui.widgets.table import Table

@@ -7,7 +7,7 @@ from textual.widgets import Static
 
 from xnlp_tui.explanation.result import Neighbour
 from xnlp_tui.render.explanation import excerpt
-from xnlp_tui.render.text import inert, label
+from xnlp_tui.render.parts.text import inert, label
 from xnlp_tui.tui.dialogs.prompt import Dialog
 from xnlp_tui.tui.widgets.reader import Reader
 

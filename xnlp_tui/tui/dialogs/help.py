@@ -11,7 +11,7 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.widgets import Static
 
-from xnlp_tui.render.sheet import Facts
+from xnlp_tui.render.parts.sheet import Facts
 from xnlp_tui.render.terms import terms_in
 from xnlp_tui.tui.dialogs.prompt import Dialog
 from xnlp_tui.tui.widgets.reader import Reader

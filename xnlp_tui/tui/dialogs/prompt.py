@@ -14,7 +14,7 @@ from textual.widgets import Input, Static
 
 from xnlp_tui.core.errors import EXPECTED, XnlpError, describe
 from xnlp_tui.core.files import check_output
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.text import inert
 from xnlp_tui.tui.widgets.line_input import LineInput
 
 Value = TypeVar("Value")

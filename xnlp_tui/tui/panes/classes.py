@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from xnlp_tui.evaluation.selection import Selection
-from xnlp_tui.render import evaluation as render
+from xnlp_tui.render.score import evaluation as render
 from xnlp_tui.tui.panes.pane import Pane, ShowPredictions
 from xnlp_tui.tui.widgets.plot import Plot
 from xnlp_tui.tui.widgets.table import Table

@@ -25,9 +25,9 @@ from xnlp_tui.grouping.columns import headings_of
 from xnlp_tui.grouping.groups import group_by
 from xnlp_tui.prediction.methods import BEST
 from xnlp_tui.render import comparison as render
-from xnlp_tui.render.sheet import Printed
-from xnlp_tui.render.slices import slice_title
-from xnlp_tui.render.text import inert, one_line
+from xnlp_tui.render.parts.sheet import Printed
+from xnlp_tui.render.parts.text import inert, one_line
+from xnlp_tui.render.score.slices import slice_title
 from xnlp_tui.runs.listing import run_files, summarise_all
 from xnlp_tui.runs.manifest import YOURS
 from xnlp_tui.tui import work

@@ -12,11 +12,11 @@ from textual.widgets import Static, TabbedContent, TabPane
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.evaluation.class_map import ClassMap, map_classes, stored_vectors
 from xnlp_tui.explanation.explainer import outline_of
-from xnlp_tui.render import embeddings as render
 from xnlp_tui.render.explanation import neighbour_columns
-from xnlp_tui.render.predictions import row_columns
+from xnlp_tui.render.parts.sheet import Printed
 from xnlp_tui.render.runs import run_details
-from xnlp_tui.render.sheet import Printed
+from xnlp_tui.render.score import embeddings as render
+from xnlp_tui.render.score.predictions import row_columns
 from xnlp_tui.runs.listing import summarise
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.full_text import FullText

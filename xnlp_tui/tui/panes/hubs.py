@@ -8,8 +8,8 @@ from textual.containers import Container
 
 from xnlp_tui.evaluation.hubs import Hubs, find_hubs
 from xnlp_tui.evaluation.results import Results
-from xnlp_tui.render import hubs as render
-from xnlp_tui.render.predictions import prediction_columns
+from xnlp_tui.render.score import hubs as render
+from xnlp_tui.render.score.predictions import prediction_columns
 from xnlp_tui.tui import work
 from xnlp_tui.tui.panes.pane import Pane
 from xnlp_tui.tui.widgets.plot import Plot

@@ -22,8 +22,8 @@ from xnlp_tui.monitoring.picked_file import LABEL, ROW, SUGGESTED, WEIGHT, read_
 from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.render.audit import change
 from xnlp_tui.render.explanation import excerpt
+from xnlp_tui.render.parts.text import one_line
 from xnlp_tui.render.picks import LABEL_COLUMNS, spreadsheet
-from xnlp_tui.render.text import one_line
 from xnlp_tui.training.retrain import recipe_again
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice

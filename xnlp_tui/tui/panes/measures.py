@@ -4,8 +4,8 @@ from textual import on
 from textual.app import ComposeResult
 from textual.widgets import Static
 
-from xnlp_tui.render import evaluation as render
-from xnlp_tui.render.methods import method_columns, method_notes
+from xnlp_tui.render.score import evaluation as render
+from xnlp_tui.render.score.methods import method_columns, method_notes
 from xnlp_tui.tui.panes.pane import Pane, UseMethod
 from xnlp_tui.tui.widgets.table import Table
 

@@ -21,7 +21,7 @@ from xnlp_tui.monitoring.watch import watch
 from xnlp_tui.prediction.policy import read_policy, settings_under
 from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.render import monitoring as render
-from xnlp_tui.render.text import inert, one_line
+from xnlp_tui.render.parts.text import inert, one_line
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
 from xnlp_tui.tui.dialogs.file_picker import ask_for_file

@@ -10,8 +10,8 @@ from textual.widgets import Static
 
 from xnlp_tui.evaluation.figures import Confusion
 from xnlp_tui.evaluation.selection import Selection
-from xnlp_tui.render import evaluation as render
-from xnlp_tui.render.report import summary
+from xnlp_tui.render.score import evaluation as render
+from xnlp_tui.render.score.report import summary
 from xnlp_tui.tui.panes.pane import Pane, ShowPredictions
 from xnlp_tui.tui.widgets.plot import Plot
 from xnlp_tui.tui.widgets.table import Table

@@ -18,9 +18,9 @@ from xnlp_tui.evaluation.selection import Selection
 from xnlp_tui.evaluation.slices import sliced
 from xnlp_tui.explanation.explainer import outline_of
 from xnlp_tui.grouping.columns import headings_of
-from xnlp_tui.render.predictions import describe_selection, prediction_columns
-from xnlp_tui.render.slices import slice_columns
-from xnlp_tui.render.text import one_line
+from xnlp_tui.render.parts.text import one_line
+from xnlp_tui.render.score.predictions import describe_selection, prediction_columns
+from xnlp_tui.render.score.slices import slice_columns
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
 from xnlp_tui.tui.dialogs.prompt import Prompt

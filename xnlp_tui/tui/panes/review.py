@@ -22,7 +22,7 @@ from xnlp_tui.core.errors import EXPECTED, counted, describe, quoted
 from xnlp_tui.core.labels import Value
 from xnlp_tui.render import audit as render
 from xnlp_tui.render.explanation import excerpt
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.text import inert
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
 from xnlp_tui.tui.dialogs.corrections import Corrections, TestRowsWarning

@@ -22,9 +22,9 @@ from xnlp_tui.grouping.columns import headings_of
 from xnlp_tui.prediction.policy import PREDICTED, Policy
 from xnlp_tui.prediction.ruling import ruling_of
 from xnlp_tui.render import policy as render
-from xnlp_tui.render.numbers import share
-from xnlp_tui.render.predictions import prediction_columns
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.numbers import share
+from xnlp_tui.render.parts.text import inert
+from xnlp_tui.render.score.predictions import prediction_columns
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.choice import Choice
 from xnlp_tui.tui.dialogs.file_picker import ask_for_file

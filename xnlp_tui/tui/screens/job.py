@@ -13,7 +13,7 @@ from textual.widgets import Footer, Static
 
 from xnlp_tui.jobs.job import LIVE, Job, Status
 from xnlp_tui.render import jobs as render
-from xnlp_tui.render.text import inert, one_line
+from xnlp_tui.render.parts.text import inert, one_line
 from xnlp_tui.tui import work
 from xnlp_tui.tui.screens.page import Page
 from xnlp_tui.tui.widgets.plot import Plot

@@ -16,8 +16,8 @@ from xnlp_tui.core.rows import Rows
 from xnlp_tui.jobs.request import Request
 from xnlp_tui.models.options import MODELS
 from xnlp_tui.render.jobs import command_line
-from xnlp_tui.render.predictions import row_columns
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.text import inert
+from xnlp_tui.render.score.predictions import row_columns
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.file_picker import PathSuggester, pick_file
 from xnlp_tui.tui.screens.job_form import FIELDS, FILES, Checked, applicable, check_form

@@ -20,7 +20,7 @@ from xnlp_tui.evaluation.session import Session
 from xnlp_tui.explanation.explainer import Explainer
 from xnlp_tui.prediction.methods import BEST
 from xnlp_tui.prediction.settings import Settings
-from xnlp_tui.render.text import label
+from xnlp_tui.render.parts.text import label
 from xnlp_tui.runs.run import Run
 from xnlp_tui.runs.split import Split
 from xnlp_tui.tui import work

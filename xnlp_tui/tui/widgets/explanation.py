@@ -14,8 +14,8 @@ from textual.widgets import Static
 
 from xnlp_tui.explanation.result import Explanation, Neighbour
 from xnlp_tui.render import explanation as render
-from xnlp_tui.render.sheet import Column
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.sheet import Column
+from xnlp_tui.render.parts.text import inert
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.full_text import FullText
 from xnlp_tui.tui.dialogs.prompt import Dialog

@@ -9,8 +9,8 @@ from textual.widget import Widget
 from xnlp_store.atomic import replacing
 from xnlp_tui.core.errors import counted
 from xnlp_tui.core.events import progress
-from xnlp_tui.render.sheet import Column
-from xnlp_tui.render.spreadsheet import write_csv
+from xnlp_tui.render.parts.sheet import Column
+from xnlp_tui.render.parts.spreadsheet import write_csv
 from xnlp_tui.tui import work
 from xnlp_tui.tui.dialogs.prompt import Prompt, new_file
 

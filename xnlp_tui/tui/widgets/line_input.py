@@ -3,7 +3,7 @@
 from textual.suggester import Suggester
 from textual.widgets import Input
 
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.text import inert
 
 
 class LineInput(Input):

@@ -15,7 +15,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from xnlp_tui.core.labels import natural_order
-from xnlp_tui.render.sheet import Column, fitted_widths
+from xnlp_tui.render.parts.sheet import Column, fitted_widths
 from xnlp_tui.tui.widgets.exporting import export
 
 _GAP, _MEASURED, _MOST_KEPT, _MOST_SORTED = 2, 60, 1_000, 50_000

@@ -5,7 +5,7 @@ from rich.text import Text
 from textual.reactive import reactive
 from textual.widget import Widget
 
-from xnlp_tui.render.text import one_line
+from xnlp_tui.render.parts.text import one_line
 
 
 class TitleBar(Widget):

@@ -10,10 +10,10 @@ from rich.text import Text
 from xnlp_tui.core.errors import counted
 from xnlp_tui.evaluation.figures import BeforeReduction, ClassFigures, Confusion, Evaluation
 from xnlp_tui.models.agreement import Agreement
-from xnlp_tui.render.chart import Axis, Chart, Point, Series
-from xnlp_tui.render.numbers import fixed, percent, thousandths
-from xnlp_tui.render.sheet import Column, Facts, Printed, number
-from xnlp_tui.render.text import label, one_line
+from xnlp_tui.render.parts.chart import Axis, Chart, Point, Series
+from xnlp_tui.render.parts.numbers import fixed, percent, thousandths
+from xnlp_tui.render.parts.sheet import Column, Facts, Printed, number
+from xnlp_tui.render.parts.text import label, one_line
 
 
 def _name(name: str | None) -> Text:

@@ -1,7 +1,7 @@
 import click
 
-from xnlp_tui.cli.score import print_report
 from xnlp_tui.cli.terminal import suggest
+from xnlp_tui.cli.verbs.score import print_report
 from xnlp_tui.core.events import notice
 
 
@@ -12,7 +12,7 @@ def demo() -> None:
     It learns to tell which installed Python package a docstring comes from. Nothing is downloaded.
     """
     from xnlp_tui.api.options import ask
-    from xnlp_tui.render.summary import Typed
+    from xnlp_tui.render.score.summary import Typed
     from xnlp_tui.training.demo import make_demo
 
     run = make_demo()

@@ -10,7 +10,7 @@ from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import show, show_page, show_records, suggest
 from xnlp_tui.core.documents import as_json
 from xnlp_tui.core.events import notice
-from xnlp_tui.render.spreadsheet import write_csv
+from xnlp_tui.render.parts.spreadsheet import write_csv
 from xnlp_tui.runs.manifest import SPLITS, added_role
 from xnlp_tui.runs.split import QUERIES
 

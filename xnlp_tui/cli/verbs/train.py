@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.cli.info import announce
 from xnlp_tui.cli.terminal import show_json, suggest
+from xnlp_tui.cli.verbs.info import announce
 from xnlp_tui.models.options import ADVERSARIES, LOSSES, MODELS
 from xnlp_tui.search.hardware import Hardware
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Float64, Int64
-from xnlp_tui.prediction.likelihood import weighted_loss
-from xnlp_tui.prediction.newton import Quadratic, least_above_zero
+from xnlp_tui.prediction.fitting.likelihood import weighted_loss
+from xnlp_tui.prediction.fitting.newton import Quadratic, least_above_zero
 from xnlp_tui.search.threads import slices
 
 _CELLS_AT_ONCE, _MOST_FITTED_CELLS = 1 << 15, 1 << 19

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from xnlp_tui.cli import flags
-from xnlp_tui.cli.info import announce
+from xnlp_tui.cli.verbs.info import announce
 
 
 @click.command("import")

@@ -7,7 +7,7 @@ import click
 
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import gate, show, show_json, show_page, suggest
-from xnlp_tui.render.spreadsheet import write_csv
+from xnlp_tui.render.parts.spreadsheet import write_csv
 
 
 @click.command()

@@ -6,9 +6,9 @@ from rich.text import Text
 from xnlp_tui.core.errors import counted
 from xnlp_tui.evaluation.figures import MethodFigures
 from xnlp_tui.evaluation.results import Results
-from xnlp_tui.render.numbers import DASH, percent, thousandths
-from xnlp_tui.render.sheet import Column, Printed, heading, number
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.numbers import DASH, percent, thousandths
+from xnlp_tui.render.parts.sheet import Column, Printed, heading, number
+from xnlp_tui.render.parts.text import inert
 
 _FEW_DEV_ROWS = 100
 

@@ -33,8 +33,8 @@ def pick(run: Path, pool: Path, form: str, **options: Any) -> None:
     or if it was picked --for estimate, to `monitor --labelled`.
     """
     from xnlp_tui.api.pick import pick as picked
+    from xnlp_tui.render.parts.sheet import Printed
     from xnlp_tui.render.picks import PICK_COLUMNS, spreadsheet
-    from xnlp_tui.render.sheet import Printed
 
     records = picked(run, pool, **options)
     if form == "table":

@@ -8,8 +8,8 @@ from xnlp_tui.core.errors import counted
 from xnlp_tui.evaluation.figures import Confusion, CurvePoint, Evaluation
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.significance import wilson
-from xnlp_tui.render.numbers import percent, share
-from xnlp_tui.render.text import one_line
+from xnlp_tui.render.parts.numbers import percent, share
+from xnlp_tui.render.parts.text import one_line
 from xnlp_tui.runs.manifest import IMPORTED
 
 _LOW_ERRORS = (0.01, 0.02, 0.05, 0.1, 0.2)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.text import inert
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")

@@ -9,7 +9,7 @@ from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import gate, show, show_json, show_page, show_records, suggest
 from xnlp_tui.core.documents import as_json
 from xnlp_tui.core.errors import XnlpError
-from xnlp_tui.render.spreadsheet import write_csv
+from xnlp_tui.render.parts.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from xnlp_tui.comparison.figures import Comparison
@@ -49,7 +49,7 @@ def compare(
 
 def _print_report(comparison: "Comparison", by: Sequence[str], form: str) -> None:
     from xnlp_tui.render.comparison import report
-    from xnlp_tui.render.slices import slice_record
+    from xnlp_tui.render.score.slices import slice_record
 
     if form == "table":
         show(report(comparison))

@@ -5,8 +5,8 @@ import click
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import show, show_json, show_records, suggest
 from xnlp_tui.core.events import notice
+from xnlp_tui.render.parts.text import inert
 from xnlp_tui.render.runs import run_details, run_list
-from xnlp_tui.render.text import inert
 from xnlp_tui.runs.listing import run_files, summarise, summarise_all
 from xnlp_tui.runs.run import Run
 

@@ -9,11 +9,11 @@ import click
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import complain, console, show, show_json, show_page, show_records
 from xnlp_tui.core.errors import XnlpError, counted
-from xnlp_tui.render.spreadsheet import write_csv
+from xnlp_tui.render.parts.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from xnlp_tui.api.options import ScoreOptions
-    from xnlp_tui.render.summary import Typed
+    from xnlp_tui.render.score.summary import Typed
 
 
 @click.command()
@@ -54,8 +54,8 @@ def print_report(
 ) -> None:
     from xnlp_tui.api.score import figures_of, results_of
     from xnlp_tui.render.policy import policy_figures
-    from xnlp_tui.render.report import report
-    from xnlp_tui.render.slices import slice_record
+    from xnlp_tui.render.score.report import report
+    from xnlp_tui.render.score.slices import slice_record
 
     results = results_of(options, by)
     if form == "table":
@@ -80,9 +80,9 @@ def _print_page(options: "ScoreOptions", typed: "Typed", by: Sequence[str], keep
 def _print_rows(options: "ScoreOptions", form: str, keep: Sequence[str]) -> None:
     from xnlp_tui.api.score import answer_stream, kept_columns, records_of, results_of
     from xnlp_tui.data.stdin import BadLine
-    from xnlp_tui.render.predictions import prediction_columns
-    from xnlp_tui.render.sheet import Printed
-    from xnlp_tui.render.slices import with_kept
+    from xnlp_tui.render.parts.sheet import Printed
+    from xnlp_tui.render.score.predictions import prediction_columns
+    from xnlp_tui.render.score.slices import with_kept
 
     bad: list[BadLine] = []
 

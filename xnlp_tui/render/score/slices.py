@@ -10,9 +10,9 @@ from rich.text import Text
 from xnlp_tui.core.errors import counted
 from xnlp_tui.evaluation.figures import Slice
 from xnlp_tui.grouping.columns import cell_text
-from xnlp_tui.render.numbers import DASH, fixed, percent
-from xnlp_tui.render.sheet import Column, Printed, heading, number
-from xnlp_tui.render.text import one_line
+from xnlp_tui.render.parts.numbers import DASH, fixed, percent
+from xnlp_tui.render.parts.sheet import Column, Printed, heading, number
+from xnlp_tui.render.parts.text import one_line
 
 _MOST_SHOWN = 12
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float32
 from xnlp_tui.evaluation.class_map import ClassMap, StoredVectors
-from xnlp_tui.render.chart import Axis, Chart, Point, Series
-from xnlp_tui.render.numbers import distance, size
-from xnlp_tui.render.sheet import Column, number
+from xnlp_tui.render.parts.chart import Axis, Chart, Point, Series
+from xnlp_tui.render.parts.numbers import distance, size
+from xnlp_tui.render.parts.sheet import Column, number
 
 STORED_COLUMNS: list[Column[StoredVectors]] = [
     Column("View", lambda row: row.view),

@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from xnlp_tui.render.text import label
+from xnlp_tui.render.parts.text import label
 
 Row = TypeVar("Row")
 Other = TypeVar("Other")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import Float64, Int64
-from xnlp_tui.prediction.newton import Quadratic
+from xnlp_tui.prediction.fitting.newton import Quadratic
 
 Real = TypeVar("Real", np.float32, np.float64)
 

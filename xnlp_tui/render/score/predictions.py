@@ -11,10 +11,10 @@ from xnlp_tui.core.rows import Rows
 from xnlp_tui.evaluation.figures import Confusion
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.selection import Selection
-from xnlp_tui.render.numbers import fixed
-from xnlp_tui.render.sheet import Column, number
-from xnlp_tui.render.slices import slice_title
-from xnlp_tui.render.text import label, one_line
+from xnlp_tui.render.parts.numbers import fixed
+from xnlp_tui.render.parts.sheet import Column, number
+from xnlp_tui.render.parts.text import label, one_line
+from xnlp_tui.render.score.slices import slice_title
 
 
 def trust(value: float) -> Text:

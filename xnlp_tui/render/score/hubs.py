@@ -3,10 +3,10 @@
 from xnlp_tui.evaluation.figures import Evaluation
 from xnlp_tui.evaluation.hubs import Hub, Hubs
 from xnlp_tui.evaluation.results import Results
-from xnlp_tui.render.chart import Axis, Histogram
-from xnlp_tui.render.numbers import fixed
-from xnlp_tui.render.predictions import row_columns
-from xnlp_tui.render.sheet import Column, number
+from xnlp_tui.render.parts.chart import Axis, Histogram
+from xnlp_tui.render.parts.numbers import fixed
+from xnlp_tui.render.parts.sheet import Column, number
+from xnlp_tui.render.score.predictions import row_columns
 
 
 def skewness(evaluation: Evaluation) -> str:

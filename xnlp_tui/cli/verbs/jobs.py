@@ -5,8 +5,8 @@ import click
 from xnlp_tui.cli import flags
 from xnlp_tui.cli.terminal import show, show_records, suggest
 from xnlp_tui.core.events import notice
-from xnlp_tui.render.sheet import Printed
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.parts.sheet import Printed
+from xnlp_tui.render.parts.text import inert
 
 
 @click.command()

@@ -9,14 +9,14 @@ from rich.text import Text
 from xnlp_tui.core.errors import counted
 from xnlp_tui.evaluation.figures import Evaluation
 from xnlp_tui.evaluation.results import Results
-from xnlp_tui.render import evaluation as render
-from xnlp_tui.render.methods import compared
+from xnlp_tui.render.parts.sheet import Printed, heading
+from xnlp_tui.render.parts.text import inert
 from xnlp_tui.render.policy import applied, objections
-from xnlp_tui.render.predictions import prediction_columns
-from xnlp_tui.render.sheet import Printed, heading
-from xnlp_tui.render.slices import slices_report
-from xnlp_tui.render.summary import Typed, next_steps, sentences, whose
-from xnlp_tui.render.text import inert
+from xnlp_tui.render.score import evaluation as render
+from xnlp_tui.render.score.methods import compared
+from xnlp_tui.render.score.predictions import prediction_columns
+from xnlp_tui.render.score.slices import slices_report
+from xnlp_tui.render.score.summary import Typed, next_steps, sentences, whose
 
 _MOST_CONFUSIONS, _MOST_CLASSES, _LEAST_CONFIDENT = 5, 8, 5
 

@@ -1,0 +1,1 @@
+"""The models of evidence that the dev rows fit."""

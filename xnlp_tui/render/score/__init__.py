@@ -1,0 +1,1 @@
+"""A scored split: its report, tables and charts."""
