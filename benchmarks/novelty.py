@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from measure import command_line
-from xnlp_tui.api.options import ask
+from xnlp_tui.api.options import score_options
 from xnlp_tui.api.score import results_of
 from xnlp_tui.core.events import listening
 from xnlp_tui.monitoring.drift import DriftWatch
@@ -25,7 +25,8 @@ def main() -> None:
     parser.add_argument("out_of_scope", type=Path)
     arguments = parser.parse_args()
     inside, outside = (
-        results_of(ask(arguments.run, rows, method="best")).predictions for rows in (None, arguments.out_of_scope)
+        results_of(score_options(arguments.run, rows, method="best")).predictions
+        for rows in (None, arguments.out_of_scope)
     )
     novelty, count = np.append(inside.novelty, outside.novelty), len(inside.novelty)
     predicted = np.append(inside.answers.labels.codes, outside.answers.labels.codes)

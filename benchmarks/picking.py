@@ -10,7 +10,7 @@ import numpy as np
 from measure import command_line
 from traffic import Record, read
 from xnlp_tui import Run, evaluate, pick, train
-from xnlp_tui.api.options import ask
+from xnlp_tui.api.options import score_options
 from xnlp_tui.core.events import listening
 from xnlp_tui.evaluation.results import mistakes
 from xnlp_tui.evaluation.significance import wilson
@@ -40,7 +40,7 @@ def training(pool: list[Record], test: list[Record]) -> None:
 
 def estimate(name: str, run: Run, traffic: list[Record]) -> None:
     """Each row is predicted once, and then `pick`'s draw and `monitor`'s estimate are repeated."""
-    asked = ask(run, traffic)
+    asked = score_options(run, traffic)
     block = Gauge(asked.session, asked.settings, None, asked.rows).read(asked.rows)
     right, chances = ~mistakes(block.predictions.answers.labels, asked.rows.labels), block.chances
     picked, random = [], []

@@ -16,7 +16,7 @@ import numpy as np
 
 from measure import command_line
 from xnlp_tui import Run, monitor, train
-from xnlp_tui.api.options import ask
+from xnlp_tui.api.options import score_options
 from xnlp_tui.core.events import listening
 from xnlp_tui.monitoring.alarms import Alarms
 from xnlp_tui.monitoring.gauge import Gauge, class_counts
@@ -62,7 +62,7 @@ def shifted(run: Run, known: list[Record], new: list[Record], folder: Path, rand
 def clean(run: Run, known: list[Record], folder: Path, random: np.random.Generator) -> str:
     """Each row is predicted once. Every report then draws its days anew, with replacement."""
     path = written(folder / "clean.jsonl", [{"text": each["text"]} for each in known])
-    asked = ask(run, path)
+    asked = score_options(run, path)
     gauge = Gauge(asked.session, asked.settings, None, asked.rows)
     block, alarms = gauge.read(asked.rows), Alarms(gauge.usual, DAYS, has_labels=False)
     is_novel = block.predictions.novelty > gauge.usual.novelty_cut

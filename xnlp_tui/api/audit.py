@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Unpack
 
-from xnlp_tui.api.options import OpeningFlags, ReadingFlags, ask, given_paths
+from xnlp_tui.api.options import OpeningFlags, ReadingFlags, given_paths, score_options
 from xnlp_tui.auditing.decisions import read_decisions, write_copy
 from xnlp_tui.auditing.findings import FEWEST_VERDICTS, Finding
 from xnlp_tui.auditing.pool import Pool
@@ -33,7 +33,7 @@ def audited(
     """Says its notes. `split` keeps the findings in one file."""
     if decisions:
         check_file(decisions)
-    asked = ask(run, queries, **flags)
+    asked = score_options(run, queries, **flags)
     session, standing = asked.session, {}
     if decisions:
         made = read_decisions(decisions, session.run)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Unpack
 
-from xnlp_tui.api.options import SearchFlags, ask, given_paths, say
+from xnlp_tui.api.options import SearchFlags, given_paths, say, score_options
 from xnlp_tui.calibration import certification
 from xnlp_tui.calibration.goal import USUAL_DELTA, Goal
 from xnlp_tui.calibration.rows import calibration_rows, unseen_split
@@ -42,7 +42,7 @@ def certified(
 ) -> tuple[Run, Policy]:
     if output is not None:
         check_output(Path(output), force, given_paths(run, labelled))
-    asked = ask(run, labelled, method=method, **flags)
+    asked = score_options(run, labelled, method=method, **flags)
     split = unseen_split(asked.session, asked.queries, asked.reading)
     asked.check_flags(split.rows)
     rows = calibration_rows(asked.session, split, asked.settings, with_sets=goal.coverage is not None)

@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from xnlp_tui.api.options import ExplainingFlags, ask, say
+from xnlp_tui.api.options import ExplainingFlags, say, score_options
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.data.in_memory import Data
 from xnlp_tui.explanation.explainer import Explainer
@@ -21,7 +21,7 @@ def explain(
     """Why a row, or a new text, gets its prediction."""
     if (row is None) == (text is None) or (text is not None and queries is not None):
         raise XnlpError("give either a row or a text to explain")
-    options = ask(run, queries, **flags)
+    options = score_options(run, queries, **flags)
     explainer = Explainer(options.session)
     if row is None:
         explanation = explainer.text(text or "", options.settings)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Unpack
 
-from xnlp_tui.api.options import OpeningFlags, ask, say
+from xnlp_tui.api.options import OpeningFlags, say, score_options
 from xnlp_tui.core.files import File, check_input
 from xnlp_tui.data.in_memory import Data
 from xnlp_tui.monitoring.report import Monitoring
@@ -27,7 +27,7 @@ def monitor(
     """The report of `xnlp monitor`."""
     if isinstance(labelled, str | os.PathLike):
         check_input(Path(labelled))
-    asked = ask(run, traffic, policy=policy, **flags)
+    asked = score_options(run, traffic, policy=policy, **flags)
     given = list(labelled) if isinstance(labelled, Iterator) else labelled  # its start is read twice
     truth = truth_of(asked.session.prepared, asked.rows, given, asked.reading)
     asked.check_flags(asked.rows, *filter(None, [truth.apart]))

@@ -95,7 +95,7 @@ class ScoreOptions:
         check_flags(self.reading, *files, self.run.references.rows, trained=self.run.manifest.reading)
 
 
-def ask(
+def score_options(
     run: Run | Data,
     queries: Data | None,
     *,

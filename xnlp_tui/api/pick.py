@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from xnlp_tui.api.options import OpeningFlags, ask, say
+from xnlp_tui.api.options import OpeningFlags, say, score_options
 from xnlp_tui.data.in_memory import Data
 from xnlp_tui.runs.run import Run
 
@@ -14,7 +14,7 @@ def pick(
     from xnlp_tui.monitoring import picking  # loads the kernels
 
     picking.check_request(n, for_, seed)
-    asked = ask(run, pool, **flags)
+    asked = score_options(run, pool, **flags)
     asked.check_flags(asked.rows)
     picks = picking.pick(asked.session, asked.settings, asked.rows, n, for_, seed)
     say(picks.notes)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from xnlp_tui.api.options import ScoreOptions, ScoringFlags, ask, names_in, say
+from xnlp_tui.api.options import ScoreOptions, ScoringFlags, names_in, say, score_options
 from xnlp_tui.calibration.refutation import PromiseWatch
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.rows import Rows
@@ -26,7 +26,7 @@ def evaluate(
     run: Run | Data, queries: Data | None = None, *, by: str | Sequence[str] = (), **flags: Unpack[ScoringFlags]
 ) -> Evaluation:
     """The figures of `xnlp score`."""
-    options = ask(run, queries, **flags)
+    options = score_options(run, queries, **flags)
     return figures_of(options, results_of(options, names_in(by)), flags.get("method"))
 
 
@@ -34,7 +34,7 @@ def score_rows(
     run: Run | Data, queries: Data | None = None, *, keep: str | Sequence[str] = (), **flags: Unpack[ScoringFlags]
 ) -> Iterator[dict[str, Any]]:
     """The rows of `xnlp score --rows --format jsonl`."""
-    options = ask(run, queries, **flags)
+    options = score_options(run, queries, **flags)
     results = results_of(options)
     return records_of(
         options, results.split.rows, results.predictions, kept_columns(results.split.rows, names_in(keep))

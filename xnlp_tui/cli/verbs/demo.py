@@ -11,13 +11,13 @@ def demo() -> None:
 
     It learns to tell which installed Python package a docstring comes from. Nothing is downloaded.
     """
-    from xnlp_tui.api.options import ask
+    from xnlp_tui.api.options import score_options
     from xnlp_tui.render.score.summary import Typed
     from xnlp_tui.training.demo import make_demo
 
     run = make_demo()
     notice("the task is to tell which installed package a docstring comes from")
-    print_report(ask(run, None, method="best"), Typed(str(run.path)), "table", "best")
+    print_report(score_options(run, None, method="best"), Typed(str(run.path)), "table", "best")
     suggest("\nA text of your own", "explain", run.path, "--text", "Fit a forest of decision trees")
     suggest("Browse it all", "tui", run.path)
     suggest("Your own data", "score", "train.csv", "test.csv")

@@ -32,7 +32,7 @@ def score(
     Lines on standard input. Without them, the run's test split is scored, else dev, else its references leave-one-out.
     With `--rows --format jsonl` or `csv`, each line of standard input is answered as it arrives.
     """
-    from xnlp_tui.api.options import ask
+    from xnlp_tui.api.options import score_options
 
     flags.refuse_split_of(queries, options)
     if by and rows and form != "html":
@@ -40,7 +40,7 @@ def score(
     if keep and not rows and form != "html":
         raise click.UsageError("--keep carries a column into --rows. To slice the report, use --by.")
     flags.best_for_people(form, options)
-    asked = ask(run, queries, **options)
+    asked = score_options(run, queries, **options)
     if form == "html":
         _print_page(asked, flags.typed(run, queries, options), by, keep)
     elif rows:
