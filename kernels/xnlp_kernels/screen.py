@@ -103,7 +103,7 @@ class Queries(NamedTuple):
     vectors: Float32  # (count, depth)
     squared_norms: Float64
     left_out: Int64  # (count,): the group of references that each query must not find, or NONE
-    panels: Float32  # (panels, ROWS, words): -q'
+    panels: Float32  # (panels, words, ROWS): -q'
     norms: Float32  # (panels * ROWS,): norm(q)
     steps: Float32
     offsets: Float64  # (count,)
@@ -133,11 +133,11 @@ def pack_references(references: References) -> None:
 
 def pack_queries(frame: Frame, vectors: Float32, squared_norms: Float64, left_out: Int64) -> Queries:
     count, depth = vectors.shape
-    panels = np.zeros((math.ceil(count / ROWS), ROWS, frame.words), np.float32)
+    panels = np.empty((math.ceil(count / ROWS), frame.words, ROWS), np.float32)
     norms, steps = np.zeros(len(panels) * ROWS, np.float32), np.zeros(len(panels) * ROWS, np.float32)
     given = frozen(vectors), frozen(squared_norms), frozen(left_out)
     queries = Queries(*given, panels, norms, steps, np.empty(count), np.empty(count))
-    words = panels.reshape(-1, frame.words)
+    words = np.zeros((ROWS, frame.words), np.float32)
     _pack_queries(frame, queries, words, words.view(np.int8), np.empty(depth, np.float32))
     return queries
 
@@ -215,6 +215,13 @@ def _start_of_run(codes: NDArray[np.int8]) -> np.float32:
     return np.int32(word).view(np.float32)
 
 
+@inline
+def _transpose(rows: Float32, width: int, panel: Float32) -> None:
+    for i in range(len(panel)):
+        for row in range(width):
+            panel[i, row] = rows[row, i]
+
+
 @reordering_kernel
 def _pack_references(references: References, words: Float32, codes: NDArray[np.int8], framed: Float32) -> None:
     """`words` and `codes` are the same memory: one panel's vectors, before they are transposed into it."""
@@ -243,22 +250,18 @@ def _pack_references(references: References, words: Float32, codes: NDArray[np.i
         for column in range(count, COLUMNS):
             terms[BIAS, column] = math.nan  # padding is under no ceiling
             terms[ERROR, column] = terms[STEP, column] = terms[UNSEEN, column] = 0
-        packed = references.panels[panel]
-        for i in range(len(packed)):
-            for column in range(COLUMNS):
-                packed[i, column] = words[column, i]
+        _transpose(words, COLUMNS, references.panels[panel])
 
 
 @reordering_kernel
 def _pack_queries(frame: Frame, queries: Queries, words: Float32, codes: NDArray[np.int8], framed: Float32) -> None:
-    """`words` and `codes` are the memory of the panels, with a row for each query."""
     one, depth, floats = frame.scale**2 if frame.metric == COS else 0.0, len(framed), len(frame.floats)
     for query in range(len(queries.vectors)):
-        vector, squared = queries.vectors[query], queries.squared_norms[query]
+        vector, squared, row = queries.vectors[query], queries.squared_norms[query], query % ROWS
         norm_squared, along_centre = _into_frame(frame, vector, squared, -1.0, framed)
         for i in range(floats):
-            words[query, i] = framed[i]
-        queries.steps[query], whole, left = _quantise(framed[floats:], True, codes[query, 4 * floats :])
+            words[row, i] = framed[i]
+        queries.steps[query], whole, left = _quantise(framed[floats:], True, codes[row, 4 * floats :])
         norm = math.sqrt(norm_squared)
         offset = norm_squared / 2 if frame.metric == L2 else one - along_centre - frame.centre_norm**2
         slack = (depth + 16) * _UNIT_64 * ((norm + frame.centre_norm) ** 2 + one) + _UNDERFLOW
@@ -266,6 +269,8 @@ def _pack_queries(frame: Frame, queries: Queries, words: Float32, codes: NDArray
             norm, slack = 0.0, math.inf
         queries.norms[query] = greater(math.hypot(whole, left / frame.rho), frame.tau * norm)
         queries.offsets[query], queries.slacks[query] = offset, slack
+        if row == ROWS - 1 or query == len(queries.vectors) - 1:
+            _transpose(words, ROWS, queries.panels[query // ROWS])
 
 
 @inline

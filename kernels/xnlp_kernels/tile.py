@@ -93,12 +93,12 @@ def _broadcast(builder: Any, pointer: Any, offset: Any) -> Any:
 
 
 def _accumulate(
-    builder: Any, add: Any, sums: list[list[Any]], queries: list[Any], references: Any, start: Any, stop: Any
+    builder: Any, add: Any, sums: list[list[Any]], queries: Any, references: Any, start: Any, stop: Any
 ) -> None:
     with cgutils.for_range_slice(builder, start, stop, I64(1)) as (word, _):
         columns = _row(builder, references, word)
-        for vector, totals in zip(queries, sums, strict=True):
-            query = _broadcast(builder, vector, word)
+        for row, totals in enumerate(sums):
+            query = _broadcast(builder, queries, builder.add(builder.mul(word, I64(ROWS)), I64(row)))
             for total, column in zip(totals, columns, strict=True):
                 builder.store(add(builder, builder.load(total), query, column), total)
 
@@ -111,15 +111,15 @@ def _values(builder: Any, variables: list[list[Any]]) -> list[list[Any]]:
     return [[builder.load(each) for each in row] for row in variables]
 
 
-def _byte_products(builder: Any, queries: list[Any], references: Any, first: Any, words: Any) -> list[list[Any]]:
+def _byte_products(builder: Any, rows: int, queries: Any, references: Any, first: Any, words: Any) -> list[list[Any]]:
     """Each run starts below zero, by what the queries' unsigned storage adds."""
     if not IN_16_BITS:
-        sums = _variables(builder, len(queries), _row(builder, references, words, BYTE_SUM))
+        sums = _variables(builder, rows, _row(builder, references, words, BYTE_SUM))
         _accumulate(builder, SHAPE.add_bytes, sums, queries, references, first, words)
         return _values(builder, sums)
-    totals = _variables(builder, len(queries), [ir.Constant(_INTEGERS, None)] * SHAPE.registers)
+    totals = _variables(builder, rows, [ir.Constant(_INTEGERS, None)] * SHAPE.registers)
     with cgutils.for_range_slice(builder, first, words, I64(RUN)) as (start, run):
-        sums = _variables(builder, len(queries), _row(builder, references, builder.add(words, run), BYTE_SUM))
+        sums = _variables(builder, rows, _row(builder, references, builder.add(words, run), BYTE_SUM))
         stop = call(builder, "llvm.smin.i64", I64, builder.add(start, I64(RUN)), words)
         _accumulate(builder, SHAPE.add_bytes, sums, queries, references, start, stop)
         for total, halves in zip(chain(*totals), chain(*sums), strict=True):
@@ -132,7 +132,7 @@ def _emit(
     builder: Any,
     floats: Any,  # of the words
     words: Any,
-    queries: Any,  # (ROWS, words)
+    queries: Any,  # (words, ROWS)
     references: Any,  # (words + runs, COLUMNS): after the words, what each run starts from
     query_norms: Any,  # (ROWS,)
     query_steps: Any,  # (ROWS,)
@@ -154,18 +154,18 @@ def _emit(
         return builder.zext(builder.bitcast(flags, ir.IntType(SHAPE.lanes)), I64)
 
     def add_bytes() -> None:
-        products, steps = _byte_products(builder, vectors, references, floats, words), _row(builder, terms, I64(STEP))
+        products = _byte_products(builder, rows, queries, references, floats, words)
+        steps = _row(builder, terms, I64(STEP))
         for row in range(rows):
             query_step = _broadcast(builder, query_steps, I64(row))
             for total, product, step in zip(sums[row], products[row], steps, strict=True):
                 scaled = builder.fmul(builder.sitofp(product, _FLOATS), step)
                 builder.store(_multiply_add(builder, builder.load(total), scaled, query_step), total)
 
-    vectors = [builder.gep(queries, [builder.mul(I64(row), words)]) for row in range(rows)]
     sums = _variables(builder, rows, [ir.Constant(_FLOATS, None)] * SHAPE.registers)
     may_hit, hit_rows = (cgutils.alloca_once_value(builder, start) for start in (cgutils.true_bit, I64(0)))
     with builder.if_then(builder.icmp_signed(">", floats, I64(0))):
-        _accumulate(builder, _multiply_add, sums, vectors, references, I64(0), floats)
+        _accumulate(builder, _multiply_add, sums, queries, references, I64(0), floats)
         under = reduce(builder.or_, (flags for row in range(rows) for _, flags in bounded(row, UNSEEN)))
         builder.store(builder.icmp_unsigned("!=", bits(under), I64(0)), may_hit)
     with builder.if_then(builder.load(may_hit)):

@@ -137,7 +137,7 @@ def test_the_byte_bound_covers_what_rounding_leaves_out_even_when_aligned():
     rounded = np.ascontiguousarray(block.panels[0, :16].T).view(np.int8) * terms[STEP, :, None].astype(float)
     asked = Vectors.checked(centre + 100 * (framed - rounded) @ turn / scale, "")
     queries = pack_queries(block.frame, asked.values, asked.squared_norms, np.full(COLUMNS, -1))
-    codes = queries.panels.view(np.uint8).reshape(-1, 64)[:COLUMNS]
+    codes = np.ascontiguousarray(queries.panels.transpose(0, 2, 1)).view(np.uint8).reshape(-1, 64)[:COLUMNS]
     seen = (QUERY_LEVELS + 1.0 - codes) * queries.steps[:COLUMNS, None]
     missed = np.abs((asked.values - centre) * scale @ turn @ framed.T - seen @ rounded.T)
     shares = missed / (-queries.norms[:COLUMNS, None] * terms[ERROR])

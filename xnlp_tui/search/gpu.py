@@ -92,7 +92,7 @@ class GpuIndex(Searcher):
         """
         count, (k, leaders) = len(queries.vectors), (found.rows.shape[1], found.leader_rows.shape[1])
         norms, slacks = (self._tensor(values[:count, None]) for values in (queries.norms, queries.slacks))
-        lows = self._tensor(queries.panels.reshape(-1, queries.panels.shape[2])[:count]) @ block.vectors.T
+        lows = self._tensor(_rows_of(queries.panels, count)) @ block.vectors.T
         lows = (lows + (block.terms[:, BIAS] + norms * block.terms[:, ERROR])).double()
         highs = lows + 2 * (block.terms[:, MARGIN].double() - norms.double() * block.terms[:, ERROR].double() + slacks)
         is_left_out = block.groups == self._tensor(queries.left_out[:, None])

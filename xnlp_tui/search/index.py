@@ -169,7 +169,7 @@ class Index(Searcher):
     def _by_home(self, order: Int64, homes: Int64) -> list[Int64]:
         """Blocks of queries, the largest first. A home that has enough of them starts a block."""
         starts = [0]
-        for start in np.flatnonzero(np.diff(homes)) + 1:
+        for start in (np.flatnonzero(np.diff(homes)) + 1).tolist():
             if min(start - starts[-1], len(order) - start) >= _FEWEST_QUERIES_OF_A_HOME:
                 starts.append(start)
         threads = self._threads if len(starts) < self._threads else 1

@@ -70,7 +70,7 @@ class Classifier:
     def of_class(self, column: int, terms: Int64) -> Float64:
         if isinstance(self.coefficients, Sparse):
             return self.coefficients.column(column, terms).astype(np.float64)
-        return self.coefficients[terms, column].astype(np.float64)
+        return np.asarray(self.coefficients[terms, column], np.float64)
 
 
 def highest(scores: Float32, count: int) -> tuple[Float32, Int64]:

@@ -66,7 +66,7 @@ def counted_ngrams(texts: Sequence[str]) -> tuple[Vocabulary, Sparse]:
             tallies.append(_added(tallies.pop(), tallies.pop()))
         if not tallies or len(tallies[0][0]) == 1:
             raise XnlpError("every training text is empty; check --text-column")
-        chosen = _commonest(*(each[:-1] for each in tallies.pop()))
+        chosen = _commonest(tallies.pop())
         vocabulary = Vocabulary(chosen, np.empty(len(chosen), np.float32))
         counts = run_all(lambda block: _counts(block, vocabulary), blocks, lambda _: advance(1))
         del blocks
@@ -111,8 +111,9 @@ def _added(one: _Tally, other: _Tally) -> _Tally:
     return terms[:size], counts[:size]
 
 
-def _commonest(terms: Fingerprints, counts: Int64) -> Fingerprints:
+def _commonest(tally: _Tally) -> Fingerprints:
     """Ties go to the lower fingerprint, which favours no part of the alphabet or of the file."""
+    terms, counts = tally[0][:-1], tally[1][:-1]
 
     def best(kind: int, most: int) -> Int64:
         places = np.flatnonzero(terms & np.uint64(1) == kind)

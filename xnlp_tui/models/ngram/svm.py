@@ -74,7 +74,7 @@ def fit_classifier(
     def fit(some: slice) -> int:
         signs = signs_of(targets, rows, np.arange(some.start, some.stop))
         weights[:, some] = fit_panel(matrix, rows, signs, seed, tolerance, penalty)[:, : signs.shape[1]]
-        return signs.shape[1]
+        return int(signs.shape[1])
 
     with progress("Fitting the classifier", classes) as advance:
         run_all(fit, panels_of(classes), advance)
@@ -89,7 +89,7 @@ def _fit_many(
         places, held = np.nonzero(targets[rows])
         members = _rows_by_class(rows[places], held)
     else:
-        members = _rows_by_class(rows, targets[rows])
+        members = _rows_by_class(rows, np.asarray(targets[rows], np.int64))
 
     def fitted(task: str, others: Callable[[slice], Int64], most: int, tolerance: float) -> Classifier:
         def fit(some: slice) -> tuple[Sparse, Float32]:
