@@ -31,7 +31,7 @@ def main() -> None:
             new.write_text("".join(lines[-classes:]))
             cost = process("-m", "xnlp_tui", "train", train, "-o", run)
             print(f"| {classes:,} | `train` | {cost} | a run of {run.stat().st_size / 1e6:,.0f} MB |", flush=True)
-            cost = process("-m", "xnlp_tui", "score", run, new, "--format", "json")
+            cost = process("-m", "xnlp_tui", "score", run, new, "--method", "best", "--format", "json")
             print(f"| {classes:,} | `score` | {cost} | {json.loads(cost.output)['accuracy']:.1%} right |", flush=True)
             print(f"| {classes:,} | `audit` | {process('-m', 'xnlp_tui', 'audit', run)} | |", flush=True)
 
