@@ -65,9 +65,11 @@ def test_ctrl_c_stops_a_long_search(xnlp, home):
 def test_the_demo_leaves_a_run_and_its_suggestions_work(xnlp):
     outcome = xnlp("demo")
     (summary,) = xnlp("info", "--format", "json").json
-    assert (len(summary["classes"]), "Least trusted" in outcome.out) == (10, True)
+    assert (len(summary["classes"]), "Least confident" in outcome.out) == (10, True)
     assert summary["figures"][0]["accuracy"] > 0.6
     suggested = [
-        shlex.split(line.partition(": xnlp ")[2]) for line in outcome.err.splitlines() if "xnlp explain" in line
+        shlex.split(line.partition(": xnlp ")[2])
+        for line in (outcome.out + outcome.err).splitlines()
+        if "xnlp explain" in line
     ]
     assert ["Nearest rival" in xnlp(*words).out for words in suggested] == [True, True]

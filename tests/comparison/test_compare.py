@@ -219,3 +219,11 @@ def test_several_labels_on_a_row():
     classes = sorted(found.classes, key=lambda each: each.label)
     assert [each.b for each in classes] == pytest.approx(f1_score(truth, truth ^ b, average=None))
     assert [each.fixed for each in classes] == (a & ~b).sum(axis=0).tolist()
+
+
+def test_a_runs_classes_find_the_columns_of_a_file_beside_it(xnlp, text_run):
+    rows = [(text, label, "sport", 0.9) for text, label in samples.corpus(30, seed=4)]
+    file = samples.write_csv(Path("old.csv"), rows, ("text", "gold_intent", "model_intent", "model_conf"))
+    outcome = xnlp("compare", file, text_run, "--format", "json")
+    assert outcome.json["a"]["accuracy"] == pytest.approx(1 / 3)
+    assert "not using" not in outcome.err

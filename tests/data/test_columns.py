@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from samples import corpus
+from samples import corpus, write_csv
 from xnlp_tui import XnlpError
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.data.columns import check_flags
@@ -273,3 +273,31 @@ def test_a_spreadsheets_error_is_no_label_in_a_text_file_either():
 def test_one_hot_columns_are_single_labels(classes):
     columns = {f"label_{name}": [f"{float(name == each):.3e}" for each in LABELS] for name in CLASSES}
     assert names(read_rows({"text": ["a b"] * 30} | columns, Reading(), classes).labels) == LABELS
+
+
+def team_file(name, count=60, seed=0):
+    rows = [
+        ("web" if row % 2 else "app", text, f"{label}|t{row}")
+        for row, (text, label) in enumerate(corpus(count, seed))
+    ]
+    return write_csv(Path(name), rows, ("channel", "said", "tags"))
+
+
+def test_joined_tags_are_not_passed_over_for_a_column_that_recurs(xnlp):
+    assert "2 columns that could be the label ('channel', 'tags')" in xnlp.refusal("score", team_file("train.csv"))
+
+
+def test_queries_have_the_columns_that_were_named_in_training(xnlp):
+    rows = [("a remark of no use", text, f"{label}|all") for text, label in corpus()]
+    file = write_csv(Path("train.csv"), rows, ("text", "said", "tags"))
+    xnlp("train", file, "--text-column", "said", "--label-column", "tags", "--label-separator", "|", "-o", "run.h5")
+    first = xnlp("score", "run.h5", file, "--rows", "--format", "jsonl").lines[0]
+    assert (first["text"], first["label"]) == (rows[0][1], ["all", rows[0][2].partition("|")[0]])
+
+
+def test_a_picked_file_is_said_to_be_no_sample_and_its_suggestions_are_not_yours(xnlp, text_run):
+    rows = [("food", label, text, row, 1) for row, (text, label) in enumerate(corpus(30, seed=4))]
+    file = write_csv(Path("picked.csv"), rows, ("suggested", "label", "text", "row", "weight"))
+    outcome = xnlp("score", text_run, file, "--format", "json")
+    assert outcome.json["view"] == "ngram"
+    assert "figures on them do not hold for the traffic" in outcome.err

@@ -100,7 +100,15 @@ def test_what_is_scored_without_queries(xnlp, references, texts, text_run):
 
 def test_the_report_has_all_its_parts(xnlp, text_run):
     out = xnlp("score", text_run).out
-    for part in "test split: 30 queries against 81", "Accuracy", "weather", "Risk and coverage", "Least trusted":
+    for part in (
+        "test: 30 rows",
+        "are right",
+        "confusions",
+        "Worst classes",
+        "Least confident",
+        "surest first",
+        "E-AURC",
+    ):
         assert part in out
     assert "\x1b" not in out
     assert len(xnlp("score", text_run, "--rows").out.splitlines()) == 32
@@ -133,7 +141,7 @@ def test_a_training_text_is_at_zero_from_itself(xnlp, texts, text_run):
 def test_unlabelled_queries(xnlp, references):
     report = xnlp("score", references, queries(None), "--format", "json").json
     assert [report[key] for key in ("accuracy", "aurc", "e_aurc", "queries")] == [None, None, None, 45]
-    assert "no query has a label" in xnlp("score", references, queries(None)).out
+    assert "No row has a label" in xnlp("score", references, queries(None)).out
 
 
 def test_a_label_that_no_reference_has_is_an_error_and_listed(xnlp, references):

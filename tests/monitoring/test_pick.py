@@ -176,3 +176,8 @@ def test_rows_with_several_labels_go_round_the_loop(xnlp):
     added = {rows.texts[at]: rows.labels.value(at) for at in np.flatnonzero(rows.numbers >= 120)}
     assert added == {each["text"]: each["label"] for each in records}
     assert {each["row"] for each in pick(run, log, 15)} & {120, 121}
+
+
+def test_labels_never_say_more_of_the_traffic_than_all_its_rows_would():
+    right = np.arange(22) % 3 == 0
+    assert measured(right, np.full(22, 0.5), np.ones(22), 0.5, 26).worth < 26

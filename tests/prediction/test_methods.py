@@ -31,7 +31,7 @@ def test_without_dev_trust_is_chosen_and_a_better_softmax_is_named(xnlp):
     found = methods(xnlp, train, mine)
     assert ("fusion" in found, found["yours/classifier-trust"]["chosen"]) == (False, True)
     assert found["yours/probability"]["e_aurc"] == pytest.approx(0)
-    assert "Plain softmax beats Trust Score in yours" in xnlp("score", train, mine).out
+    assert "Plain probability beats Trust Score in yours" in xnlp("score", train, mine).out
 
 
 @pytest.mark.parametrize("metric", ["cos", "l2", "dot"])

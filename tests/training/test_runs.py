@@ -15,7 +15,9 @@ def test_a_labelled_file_is_cached_by_its_contents(xnlp, texts, home):
     (run,) = (home / "runs").iterdir()
     made = run.stat().st_mtime_ns
     assert str(run) in first.err
-    assert xnlp("score", shutil.copy(texts[0], "renamed.csv"), texts[1]).out == first.out
+    assert xnlp("score", shutil.copy(texts[0], "renamed.csv"), texts[1]).out == first.out.replace(
+        str(texts[0]), "renamed.csv"
+    )
     assert [path.stat().st_mtime_ns for path in (home / "runs").iterdir()] == [made]
     write_csv(texts[0], corpus(seed=5))
     assert xnlp("score", *texts).out != first.out
@@ -28,14 +30,14 @@ def test_changed_queries_and_damaged_caches_give_fresh_results(xnlp, texts, home
         path.write_bytes(path.read_bytes()[:2000])
     assert xnlp("score", *texts).out == first
     write_csv(texts[1], corpus(7))
-    assert "7 queries" in xnlp("score", *texts).out
+    assert "7 rows" in xnlp("score", *texts).out
 
 
 def test_a_run_works_alone_in_another_place(xnlp, texts, text_run, home):
     before = xnlp("score", text_run, texts[1]).out
     texts[0].unlink()
     shutil.rmtree(home)
-    assert xnlp("score", text_run.rename("moved"), texts[1]).out == before
+    assert xnlp("score", text_run.rename("moved"), texts[1]).out == before.replace(str(text_run), "moved")
     with h5py.File("moved") as file:
         assert file["splits/train/views/0/vectors"].shape[0] == 81
 

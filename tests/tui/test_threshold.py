@@ -43,7 +43,7 @@ async def test_the_threshold_that_is_shown_is_the_one_that_is_certified(start, x
 async def test_sets_and_groups_are_shown_and_certified(start, xnlp, run):
     async with start(run) as user:
         await user.go("Threshold")
-        await user.sees("b By p Sets c Certify", seconds=10)
+        await user.sees("B By p Sets c Certify", seconds=10)
         assert user.screen.endswith("q Quit")
         await user.press("p", "ctrl+u", *"99.99%", "enter")
         assert ("at least 9,999" in user.toasts, "set size" in user.screen) == (True, False)

@@ -27,7 +27,7 @@ async def test_a_job_from_the_form_to_its_result(start, texts):
         await user.press("ctrl+s")
         await user.sees("Press Enter to open the run")
         await user.press("enter")
-        await user.sees("in 30 labelled queries")
+        await user.sees("in 30 rows")
 
 
 async def test_from_the_audit_through_review_and_export_to_a_retrained_run(start):

@@ -39,7 +39,9 @@ def compare(
     """Whether B is better than A. Each is a run, or labelled rows with predictions."""
     (hardware := Hardware(device, scheduler)).check()
     reading, settings = Reading(**flags), Settings(method=method or BEST)
-    first, second = opened(a, reading, hardware), opened(b, reading, hardware)
+    a, b = _run_or_rows(a), _run_or_rows(b)
+    run = next((each for each in (a, b) if isinstance(each, Run)), None)
+    first, second = opened(a, reading, hardware, run), opened(b, reading, hardware, run)
     sessions = [each for each in (first, second) if isinstance(each, Session)]
     if method and not sessions:
         raise XnlpError("--method chooses among a run's methods, and neither A nor B is a run; leave it out")
@@ -60,12 +62,18 @@ def compare(
     return comparison
 
 
-def opened(given: Run | Data, reading: Reading, hardware: Hardware = LOCAL) -> Side | Session:
-    if isinstance(given, str | os.PathLike):
-        path = Path(given)
-        given = Run(path) if path.suffix.lower() in (".h5", ".hdf5") or (path.is_file() and is_hdf5(path)) else path
-    if not isinstance(given, Run):
-        return Side.of_file(read_predictions(given, reading))
+def _run_or_rows(given: Run | Data) -> Run | Data:
+    if not isinstance(given, str | os.PathLike):
+        return given
+    path = Path(given)
+    return Run(path) if path.suffix.lower() in (".h5", ".hdf5") or (path.is_file() and is_hdf5(path)) else path
+
+
+def opened(given: Run | Data, reading: Reading, hardware: Hardware = LOCAL, other: Run | None = None) -> Side | Session:
+    """The classes of the `other` side's run help to find a file's columns."""
+    if not isinstance(given := _run_or_rows(given), Run):
+        classes, several = (other.classes, other.is_multi_label) if other else (None, False)
+        return Side.of_file(read_predictions(given, reading, classes, several))
     given.verify()
     return Session(given, hardware)
 

@@ -99,7 +99,7 @@ def _column(given: ArrayLike, name: str, count: int, counted: str) -> tuple[NDAr
             array = np.array(given, object)  # NumPy would turn a NaN among strings into a label
     except ValueError:
         raise XnlpError(
-            f"{name} must hold one label a row; for several, use `import_vectors` and `Predictor`"
+            f"{name} must hold one label a row; for multi-label data, use `import_vectors` and `Predictor`"
         ) from None
     if array.shape not in ((count,), (count, 1)):
         raise XnlpError(f"{counted} has {count:,} rows but {name} has the shape {array.shape}; give one label a row")

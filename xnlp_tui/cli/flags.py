@@ -118,15 +118,15 @@ def refuse_split_of(queries: Path | None, flags: dict[str, Any]) -> None:
         raise click.UsageError("Give either QUERIES or --split, not both.")
 
 
+def repeated(flags: dict[str, Any], *names: str) -> list[str]:
+    """The words by which a suggested command repeats these flags, or else those that say how to read the files."""
+    given = [name for name in names or (field.name for field in fields(Reading)) if flags.get(name) is not None]
+    pairs = (("-k" if name == "k" else f"--{name.replace('_', '-')}", str(flags[name])) for name in given)
+    return [word for pair in pairs for word in pair]
+
+
 def typed(run: Path, queries: Path | None, flags: dict[str, Any]) -> "Typed":
-    """What a suggested command must repeat to speak of the same rows and predictions."""
     from xnlp_tui.render.score.summary import Typed
 
-    def given(*names: str) -> list[str]:
-        values = {name: flags[name] for name in names if flags.get(name) not in (None, "best")}
-        pairs = ((f"-{name}" if name == "k" else f"--{name.replace('_', '-')}", str(values[name])) for name in values)
-        return [word for pair in pairs for word in pair]
-
     file = [] if queries is None else ["FILE" if str(queries) == "-" else str(queries)]
-    names = [field.name for field in fields(Reading)]
-    return Typed(str(run), file, given(*names), given("metric", "k"), given("policy"))
+    return Typed(str(run), file, repeated(flags), repeated(flags, "metric", "k"), repeated(flags, "policy"))

@@ -17,6 +17,10 @@ from xnlp_tui.data.table import Columns
 
 _FEWEST_DIMENSIONS = 8  # of a vector whose heading does not say that it is one
 _PAIRS = "pairs of texts are not supported, so join the two in one column"
+_PICKED = (
+    "`xnlp pick` chose these rows for being hard, so figures on them do not hold for the traffic; "
+    "for its accuracy, use `monitor --labelled`"
+)
 
 
 def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
@@ -27,7 +31,10 @@ def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
         for role, flag in flags.items()
         if not (role == "label" and marks)
     }
-    flagged = {role for role, column in found.items() if column is not None}
+    for role, heading in ("text", purpose.trained.text_column), ("label", purpose.trained.label_column):
+        if heading and role not in flags and (named_alike := _headed_so(sample, heading)):
+            found[role] = sample.take(named_alike[0])
+    flagged, picked = {role for role, column in found.items() if column is not None}, _picked(sample, purpose)
     probabilities = stated_probabilities(sample)
     if purpose.several and not marks and "label" not in flagged:
         marks = _marks_of_classes(sample, classes)
@@ -49,7 +56,7 @@ def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
         classes = sorted(set(marks if label is None else sample.labels(label)), key=natural_order)
     columns = Columns(**found, vector=vector, label_marks=marks, probabilities=probabilities)  # type: ignore[arg-type]
     columns = with_model_output(sample, columns, classes)
-    unused = list(_unused(sample, columns, classes)) if sample.free else []
+    unused = [(picked, _PICKED), *(_unused(sample, columns, classes) if sample.free else ())]
     if vector and purpose.ignore_vectors and columns.text is not None:
         unused.append((vector, "to use those vectors in place of the texts, run `xnlp import`"))
         columns = replace(columns, vector=())
@@ -82,6 +89,17 @@ def _called(sample: Sample, flag: str) -> list[int]:
     matches = [column for column in sample.filled if sample.headings[column] == flag.strip()]
     matches = matches or [column for column in sample.filled if sample.plain[column] == plain(flag)]
     return matches or [column for column in sample.filled if str(column + 1) == flag.strip()]
+
+
+def _headed_so(sample: Sample, heading: str) -> list[int]:
+    return [column for column in sample.free if sample.plain[column] == plain(heading)]
+
+
+def _picked(sample: Sample, purpose: Purpose) -> Sequence[int]:
+    """In a file from `xnlp pick`, the suggestion is no prediction of the user's."""
+    is_picked = not purpose.is_training and sample.plain[:2] == ["suggested", "label"] and "row" in sample.plain
+    sample.take_all(columns := _headed_so(sample, "suggested") if is_picked else [])
+    return columns
 
 
 def _flagged(sample: Sample, role: str, flag: str, purpose: Purpose) -> int | None:
@@ -220,7 +238,8 @@ def _label_by_content(sample: Sample, purpose: Purpose, has_text: bool) -> int |
     if (purpose.is_training and len(free) < 2 - has_text) or (purpose.is_comparison and sample.has_header):
         return None
     if not matches:
-        recurring = [column for column in free if sample.recurs(column)]
+        # Joined tags seldom recur as whole cells.
+        recurring = [column for column in free if sample.recurs(column) or sample.plain[column] in headings.PLURAL]
         recurring = [column for column in recurring if len(set(sample.labels(column))) > 1] or recurring
         matches = [column for column in recurring if sample.strings(column)] or recurring
     wordy = list(filter(sample.is_wordy, matches or free))

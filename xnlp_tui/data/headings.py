@@ -27,7 +27,8 @@ TRUTH = (
     *("expected", "expected_label", "human_label", "true_labels", "gold_labels", "true_class", "true_intent"),
     *("annotation", "annotations", "label.responses"),
 )
-RARER = {"label": (*TRUTH, "tags", "categories", "intents", "topics", "classes", "cats")}
+PLURAL = "tags", "categories", "intents", "topics", "classes", "cats"
+RARER = {"label": (*TRUTH, *PLURAL)}
 
 # These are patterns of plain headings, and count only where the cells bear them out.
 PREDICTION = re.compile(

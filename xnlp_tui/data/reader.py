@@ -40,18 +40,22 @@ def read_rows(
     *,
     several: bool = False,
     ignore_vectors: bool = False,
+    trained: Reading | None = None,
 ) -> Rows:
     """From a path, or from Python, in which case no disk is touched.
 
     `classes` are those of the run that the rows are queries for, and `several` says that it is multi-label. Without
     them, the rows must have labels. With `ignore_vectors`, vectors beside texts are left unread, and a note says so.
+    The columns of texts and labels that `trained` names keep those roles, where the rows have them.
     """
-    return _read(data, reading, Purpose(in_order(classes), several, ignore_vectors))
+    return _read(data, reading, Purpose(in_order(classes), several, ignore_vectors, trained=trained or Reading()))
 
 
-def read_predictions(data: Data, reading: Reading) -> Rows:
-    """With no run at hand. Labels are optional, and so are texts."""
-    return _read(data, reading, Purpose(is_comparison=True))
+def read_predictions(
+    data: Data, reading: Reading, classes: Collection[str] | None = None, several: bool = False
+) -> Rows:
+    """Labels are optional, and so are texts. `classes` are those of a run, if one is at hand."""
+    return _read(data, reading, Purpose(in_order(classes), several, is_comparison=True))
 
 
 def read_start(path: Path, reading: Reading, classes: Collection[str] | None = None, several: bool = False) -> Rows:
@@ -67,12 +71,15 @@ def stream_rows(
     *,
     ignore_vectors: bool = False,
     dimensions: int | None = None,
+    trained: Reading | None = None,
 ) -> Iterator[Rows | BadLine]:
     """Standard input as it arrives. No row is held back for the next, and no note comes twice.
 
     With `ignore_vectors` each line needs a text, and with `dimensions` a vector of that width.
     """
-    stream = Stream(reading, Purpose(in_order(classes), several, ignore_vectors), dimensions)
+    stream = Stream(
+        reading, Purpose(in_order(classes), several, ignore_vectors, trained=trained or Reading()), dimensions
+    )
     for lines in line_batches(sys.stdin.buffer, reading.encoding):
         yield from stream.read(lines)
     if not stream.count:

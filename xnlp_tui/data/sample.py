@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from xnlp_tui.core.errors import XnlpError, quoted
+from xnlp_tui.core.rows import Reading
 from xnlp_tui.core.spellings import respelt
 from xnlp_tui.data import notation
 from xnlp_tui.data.headings import plain
@@ -20,7 +21,8 @@ class Purpose(NamedTuple):
     classes: Sequence[str] | None = None  # of the run that they are queries for
     several: bool = False  # that run is multi-label
     ignore_vectors: bool = False  # the models read texts
-    is_comparison: bool = False  # only labels and predictions matter, and no run is at hand
+    is_comparison: bool = False  # only labels and predictions matter
+    trained: Reading = Reading()  # the flags by which that run's training file was read
 
     @property
     def is_training(self) -> bool:

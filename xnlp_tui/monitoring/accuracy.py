@@ -14,7 +14,7 @@ _MOST_GAIN = 4.0  # over a sample's effective size; past that, mistakes that are
 class Measured(NamedTuple):
     accuracy: float
     interval: Interval
-    worth: float  # how many random labels would be as precise
+    worth: float  # how many random labels would say as much of the traffic that these rows came from
 
 
 def sample(chances: Float64, count: int, seed: int) -> tuple[Int64, Int64]:
@@ -57,4 +57,5 @@ def measured(right: Bool, chances: Float64, weights: Float64, expected: float, r
     variance = float(max(spreads @ (right - chances - correction) ** 2, spreads @ (chances * (1 - chances)), 1e-12))
     even = 1 / float(shares @ shares)  # Kish's effective size, which is all that is left to go by at 0% and 100%
     worth = min(accuracy * (1 - accuracy) / variance, _MOST_GAIN * even) if 0 < accuracy < 1 else even
-    return Measured(accuracy, wilson(accuracy * worth, worth), worth)
+    # The interval is about these rows. They are themselves a sample of the traffic, which adds its own variance.
+    return Measured(accuracy, wilson(accuracy * worth, worth), 1 / (1 / worth + 1 / rows))

@@ -149,7 +149,7 @@ def _draw_risk(seeds: Seeds, folder: Path) -> Picture:
     picture = Picture("trust-risk-coverage.png", "Risk and coverage, first seed. Blue is E-AURC; with the grey, AURC.")
     with drawing(folder / picture.file, 10, 6) as figure:
         for axes, (name, runs) in zip(figure.subplots(2, 3, sharex=True).flat, seeds.items(), strict=True):
-            coverage, risk, best, _ = zip(*runs[0].charts.risk_coverage, strict=True)
+            coverage, risk, best = zip(*runs[0].charts.risk_coverage, strict=True)
             axes.fill_between(coverage, best, color="lightgrey")
             axes.fill_between(coverage, best, risk, color="tab:blue", alpha=0.6)
             axes.set(title=f"{name} ({_PAPER[name].figure})".removesuffix(" ()"), xlim=(0, 1), ylim=(0, None))

@@ -128,17 +128,12 @@ class Predictor:
         return [each for each in self.run.views if each in needed or method.view is None]
 
     def _read(self, rows: Data) -> Rows:
-        """A frame may have the training file's column of texts, and those that the policy read, under any heading."""
-        yours = self.policy.your_model.headings if self.policy and self.policy.your_model else {}
-        known = {"text": self.run.manifest.reading.text_column, **yours}
+        """A frame may have the columns that the policy read, under any heading."""
+        known = self.policy.your_model.headings if self.policy and self.policy.your_model else {}
         record = rows[0] if isinstance(rows, list) and rows else rows
         present = getattr(rows, "columns", record if isinstance(record, Mapping) else ())
         named = {role: heading for role, heading in known.items() if heading is not None and heading in present}
-        reading = Reading(
-            text_column=named.get("text"),
-            predicted_column=named.get("predicted"),
-            confidence_column=named.get("confidence"),
-        )
+        reading = Reading(predicted_column=named.get("predicted"), confidence_column=named.get("confidence"))
         return self.prepared.read(rows, reading)
 
     def _named(self, name: str | None, rows: Rows, view: str) -> Method:

@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from xnlp_kernels.arrays import Int64
-from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import listening, notice
 from xnlp_tui.core.rows import Reading, Rows
 from xnlp_tui.data.in_memory import Data
@@ -47,22 +44,25 @@ class PreparedRun:
         """Rows to predict."""
         run = self.run
         return read_rows(
-            data, self._inherited(reading), run.classes, several=run.is_multi_label, ignore_vectors=self._reads_texts
+            data,
+            self._inherited(reading),
+            run.classes,
+            several=run.is_multi_label,
+            ignore_vectors=self._reads_texts,
+            trained=run.manifest.reading,
         )
-
-    def read_like_training(self, path: Path) -> Rows:
-        """With no flags at hand, the texts' column is the training file's, if this file has one of that name."""
-        if heading := self.run.manifest.reading.text_column:
-            with suppress(XnlpError):
-                return self.read(path, Reading(text_column=heading))
-        return self.read(path, Reading())
 
     def stream(self, reading: Reading) -> Iterator[Rows | BadLine]:
         """Rows to predict, from standard input as they arrive."""
         run, reads_texts = self.run, self._reads_texts
         width = None if reads_texts else run.manifest.views[0].dimensions
         return stream_rows(
-            self._inherited(reading), run.classes, run.is_multi_label, ignore_vectors=reads_texts, dimensions=width
+            self._inherited(reading),
+            run.classes,
+            run.is_multi_label,
+            ignore_vectors=reads_texts,
+            dimensions=width,
+            trained=run.manifest.reading,
         )
 
     def model(self, view: str) -> Model | None:

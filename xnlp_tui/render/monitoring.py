@@ -46,11 +46,10 @@ def figures(found: Monitoring) -> list[tuple[str, str, str]]:
         meaning = f"{span(found.interval)}, by {counted(found.labelled, 'label')}"
         lines.append(("Accuracy", percent(found.accuracy), meaning))
     known = "" if usual.accuracy is None else f"; {usual.name} rows were {percent(usual.accuracy)} right"
-    known = ", so probably too high here" if found.out_of_scope > 2 * max(0.05, usual.out_of_scope) else known
+    known = ", so probably too high here" if found.out_of_scope > 2 * max(0.01, usual.out_of_scope) else known
     lines.append(("Estimated accuracy", percent(found.estimated_accuracy), f"from confidence alone{known}"))
-    lines.append(
-        ("Out of scope", percent(found.out_of_scope), f"unlike any training row; usually {percent(usual.out_of_scope)}")
-    )
+    novel = "unlike any training row" if found.accept is None else "more novel than the policy allows"
+    lines.append(("Out of scope", percent(found.out_of_scope), f"{novel}; usually {percent(usual.out_of_scope)}"))
     if found.accept is not None:
         wrong = f"; {percent(found.accepted_error)} of the accepted are wrong ({span(found.accepted_interval)})"
         meaning = f"{percent(found.review)} go to review{wrong * (found.accepted_error is not None)}"
@@ -111,18 +110,26 @@ def span(interval: Interval | None) -> str:
     return DASH if interval is None else f"{percent(interval[0])} to {percent(interval[1])}"
 
 
+def _margin(period: Period) -> float | None:
+    """To the farther end of its interval."""
+    if period.interval is None or period.accuracy is None:
+        return None
+    return max(period.accuracy - period.interval[0], period.interval[1] - period.accuracy)
+
+
 def period_columns(found: Monitoring) -> list[Column[Period]]:
     columns: list[Column[Period]] = [
         Column("Period", period_name if found.by else lambda _: "all"),
         number("Rows", lambda period: period.rows),
         number("Estimated", lambda period: period.estimated_accuracy, percent),
     ]
-    if any(period.labelled for period in found.periods):
+    if has_labels := any(period.labelled for period in found.periods):
         columns.append(number("Labels", lambda period: period.labelled))
         columns.append(number("Accuracy", lambda period: period.accuracy, percent))
+        columns.append(number("±", _margin, lambda value: percent(value, 0)))
     if found.accept is not None:
         columns.append(number("Accept", lambda period: period.accept, percent))
-        columns.append(number("Review", lambda period: period.review, percent))
+        columns += [number("Review", lambda period: period.review, percent)] * (not has_labels)
     return [
         *columns,
         number("Out of scope", lambda period: period.out_of_scope, percent),
@@ -164,4 +171,4 @@ def _over_time(
     x = Axis("", lambda place: label(period_name(periods[round(place)])).plain, 0, len(periods) - 1)
     least, most = min(y for _, y in points), max(y for _, y in points)
     bottom = max(0, min(least, most - 0.1)) if low is None else low  # ten points at least, so that noise looks flat
-    return Chart(series, x, Axis(title, lambda y: f"{y:>4.0%}", bottom, max(most, bottom + 0.1)), height, widest=80)
+    return Chart(series, x, Axis(title, lambda y: f"{y:>z4.0%}", bottom, max(most, bottom + 0.1)), height, widest=80)

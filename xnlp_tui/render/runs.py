@@ -26,6 +26,7 @@ RUN_COLUMNS: list[Column[Summary]] = [
     number("Rows", lambda run: run.splits["train"]),
     number("Classes", lambda run: len(run.classes)),
     number("Accuracy", lambda run: next((each.accuracy for each in (run.best, *run.figures) if each), None), percent),
+    Column("On", lambda run: next((each.split for each in (run.best, *run.figures) if each), None), whole=True),
     number("Made", lambda run: run.created, local_time),
 ]
 

@@ -62,6 +62,15 @@ def calibrate(
     path = output or save_beside(opened, policy)
     if form == "table":
         show(certificate(policy))
-        suggest(f"\nThe policy is in {path}\nTo apply it", "score", run, "new.csv", "--policy", path, "--rows")
+        suggest(
+            f"\nThe policy is in {path}\nTo apply it",
+            "score",
+            run,
+            "new.csv",
+            "--policy",
+            path,
+            "--rows",
+            *flags.repeated(options),
+        )
     else:
         show_json({"path": path, **{key: value for key, value in vars(policy).items() if key not in _UNPRINTED}}, form)

@@ -42,8 +42,7 @@ def compare(
     with gate(check and comparison.verdict == "worse"):
         (_print_rows if rows and form != "html" else _print_report)(comparison, by, form)
     if form == "table" and not rows and comparison.fixed + comparison.broken:
-        given = {f"--{name.replace('_', '-')}": value for name, value in options.items() if name != "device"}
-        words = [word for flag, value in given.items() if value for word in (flag, value)]
+        words = [*flags.repeated(options, "method"), *flags.repeated(options)]
         suggest("\nFor all rows that changed", "compare", a, b, *([queries] if queries else []), *words, "--rows")
 
 

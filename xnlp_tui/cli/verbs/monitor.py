@@ -34,9 +34,8 @@ def monitor(run: Path, traffic: Path, check: bool, form: str, **options: Any) ->
         if form == "table":
             show(render.report(found))
             if found.accuracy is None and traffic.exists():
-                suggest(
-                    "\nTo measure accuracy, label the rows of", "pick", run, traffic, "-n", 300, "--for", "estimate"
-                )
+                words = "pick", run, traffic, "-n", min(300, found.rows), "--for", "estimate", *flags.repeated(options)
+                suggest("\nTo measure accuracy, label the rows of", *words)
         elif form == "html":
             from xnlp_tui.render.html.monitor import monitor_page
 

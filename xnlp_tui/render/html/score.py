@@ -84,7 +84,7 @@ def _charts(results: Results) -> Iterator[Section]:
     ideal = [Series("as sure as it is right", [(min(low, 0.9),) * 2, (1, 1)], "dim", "·")] if low is not None else []
     chart = Chart(
         [*ideal, Series("", points), Series("", points, mark="•")],
-        Axis("confidence"),
+        Axis("trust" if results.predictions.source.confidence.is_trust else "confidence"),
         Axis("share right", lambda value: percent(value, 0), high=1),
     )
     reading = (

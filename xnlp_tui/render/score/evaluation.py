@@ -101,7 +101,7 @@ def correlations(evaluation: Evaluation) -> str:
 def risk_chart(evaluation: Evaluation, height: int, widest: int | None = None) -> Chart:
     curve = evaluation.charts.risk_coverage
     series = [
-        Series("best possible", [(point.coverage, point.best_risk) for point in curve], "dim", "·"),
+        Series("ideal", [(point.coverage, point.best_risk) for point in curve], "dim", "·"),
         Series("by confidence", [(point.coverage, point.risk) for point in curve]),
     ]
     x = Axis("share accepted, surest first", lambda value: percent(value, 0), 0, 1)

@@ -49,7 +49,7 @@ def sentences(results: Results) -> list[str]:
     evaluation = results.evaluation
     if not evaluation.labelled:
         return ["No row has a label, so how many are right is not known.", *_least_sure(evaluation)]
-    return [_quality(evaluation), _acceptance(evaluation), *_weakness(evaluation)]
+    return [_quality(evaluation), _acceptance(results), *_weakness(evaluation)]
 
 
 def next_steps(results: Results, typed: Typed) -> list[Step]:
@@ -108,7 +108,8 @@ def _certifiable(evaluation: Evaluation) -> float | None:
     return None
 
 
-def _acceptance(evaluation: Evaluation) -> str:
+def _acceptance(results: Results) -> str:
+    evaluation, method = results.evaluation, results.predictions.source
     if evaluation.labelled < _FEWEST_ACCEPTED:
         return "That is too few labelled rows to say how many could be accepted unchecked."
     if not (found := low_error(evaluation)):
@@ -116,7 +117,9 @@ def _acceptance(evaluation: Evaluation) -> str:
     level, point = found
     if point.coverage == 1:
         return f"All of them could be accepted with at most {share(level)} wrong, on these rows."
-    return f"The surest {percent(point.coverage)} could be accepted with at most {share(level)} wrong, on these rows."
+    part, is_ours = percent(point.coverage), method.is_yours and method.confidence.is_trust
+    which = f"The {part} that the training rows support best" if is_ours else f"The surest {part}"
+    return f"{which} could be accepted with at most {share(level)} wrong, on these rows."
 
 
 def _weakness(evaluation: Evaluation) -> list[str]:

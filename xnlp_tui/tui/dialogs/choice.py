@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
+from textual.events import Key
 from textual.widgets import Input
 
 from xnlp_tui.render.parts.sheet import Column
@@ -49,6 +50,15 @@ class Choice(Dialog, Generic[Value]):
         self.query_one(Input).display = True
         self.query_one(Input).focus()
 
+    def on_key(self, event: Key) -> None:
+        """In a plain list of names, typing starts the filter. The keys that move and close keep their meaning."""
+        field = self.query_one(Input)
+        if len(self._columns) == len(event.key) == 1 and not field.has_focus and event.key not in "jkgGq":
+            event.stop()
+            field.select_on_focus = False
+            self.action_filter()
+            field.insert_text_at_cursor(event.key)
+
     def on_input_changed(self, message: Input.Changed) -> None:
         self._list(message.value.casefold())
 
@@ -62,4 +72,5 @@ class Choice(Dialog, Generic[Value]):
 
     def _list(self, wanted: str) -> None:
         matching = [option for option in self._options if wanted in option[0].casefold()]
-        self.query_one(Table).show(self._columns, matching)
+        others = [option for option in self._options if option[1] is None]  # such as "a new label…"
+        self.query_one(Table).show(self._columns, matching or others)

@@ -16,6 +16,7 @@ from xnlp_tui.api.options import say
 from xnlp_tui.auditing.findings import classes_in, corrected
 from xnlp_tui.core.errors import EXPECTED, XnlpError, counted, describe
 from xnlp_tui.core.labels import Value, united
+from xnlp_tui.core.rows import Reading
 from xnlp_tui.jobs.request import Request
 from xnlp_tui.monitoring import picking
 from xnlp_tui.monitoring.picked_file import LABEL, ROW, SUGGESTED, WEIGHT, read_records, text_in
@@ -157,7 +158,7 @@ class LabelPane(Pane):
         session, folder = self.context.session, self.context.folder
 
         def pick() -> tuple[Path, list[Record]]:
-            picks = picking.pick(session, Settings(), session.prepared.read_like_training(pool), wanted, purpose, 0)
+            picks = picking.pick(session, Settings(), session.prepared.read(pool, Reading()), wanted, purpose, 0)
             say(picks.notes)
             _write(path := _free_name(folder, pool), picks.records)
             return path, picks.records

@@ -117,7 +117,7 @@ class MonitorPane(Pane):
         def read() -> tuple[Rows, Monitoring]:
             policy = read_policy(asked.policy) if asked.policy else None
             settings = settings_under(policy, session.run, Settings()) if policy else Settings()
-            rows = session.prepared.read_like_training(asked.traffic)
+            rows = session.prepared.read(asked.traffic, Reading())
             truth = truth_of(session.prepared, rows, asked.labelled, Reading())
             say((found := watch(session, settings, policy, rows, asked.by, truth)).notes)
             return rows, found

@@ -69,9 +69,9 @@ class RunScreen(Page):
     BINDINGS = [
         Binding("s", "split", "Split", tooltip="Change the split"),
         Binding("M", "method", "Method", tooltip="Change the method"),
-        Binding("v", "view", "View", tooltip="Change the view"),
-        Binding("m", "metric", "Metric", tooltip="Change the metric"),
-        Binding("n", "neighbours", "k", tooltip="Change k, the number of neighbours"),
+        Binding("v", "view", "View", show=False, tooltip="Change the view"),
+        Binding("m", "metric", "Metric", show=False, tooltip="Change the metric"),
+        Binding("n", "neighbours", "k", show=False, tooltip="Change k, the number of neighbours"),
         Binding("right_square_bracket", "step(1)", "Next page", show=False),
         Binding("left_square_bracket", "step(-1)", "Previous page", show=False),
         *(
