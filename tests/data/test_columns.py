@@ -277,8 +277,7 @@ def test_one_hot_columns_are_single_labels(classes):
 
 def team_file(name, count=60, seed=0):
     rows = [
-        ("web" if row % 2 else "app", text, f"{label}|t{row}")
-        for row, (text, label) in enumerate(corpus(count, seed))
+        ("web" if row % 2 else "app", text, f"{label}|t{row}") for row, (text, label) in enumerate(corpus(count, seed))
     ]
     return write_csv(Path(name), rows, ("channel", "said", "tags"))
 

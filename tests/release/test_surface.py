@@ -1,6 +1,7 @@
 """Everything that a released program may rely on is a line of surface.txt. A line may be added, but never removed."""
 
 import inspect
+import re
 from pathlib import Path
 from typing import get_args
 
@@ -11,6 +12,7 @@ from samples import corpus, write_csv
 from xnlp_tui.cli.main import main
 
 SCORES = "predicted trust neighbours distances rivals rival_distances references k_occurrence hubness"
+PREDICTIONS = "predicted confidence trust novelty neighbours distances probabilities classes verdict sets method notes"
 
 
 def arguments(name, function):
@@ -26,8 +28,13 @@ def arguments(name, function):
 def python_names():
     for name in xnlp_tui.__all__:
         value = getattr(xnlp_tui, name)
-        yield from arguments(name, value) if inspect.isfunction(value) or name == "Reference" else [f"python {name}"]
-    for method in xnlp_tui.Reference.score, xnlp_tui.Scores.to_frame, xnlp_tui.Evaluation.to_frame:
+        yield from (
+            arguments(name, value)
+            if inspect.isfunction(value) or name in ("Reference", "Predictor")
+            else [f"python {name}"]
+        )
+    frames = (getattr(xnlp_tui, name).to_frame for name in ("Scores", "Evaluation", "Predictions", "Monitoring"))
+    for method in xnlp_tui.Reference.score, xnlp_tui.Predictor.predict, xnlp_tui.Comparison.changed_rows, *frames:
         yield from arguments(method.__qualname__, method)
 
 
@@ -63,6 +70,12 @@ def outputs(xnlp):
         "score run.h5 --rows --policy run.policy.json",
         "explain run.h5 --row 0 --view lstm",
         "audit run.h5",
+        "calibrate run.h5 --coverage 0.9 --by predicted -o sets.json",
+        "score run.h5 --by length --policy sets.json",
+        "score run.h5 --rows --policy sets.json",
+        "compare run.h5 run.h5 --by length",
+        "monitor run.h5 test.csv --by length --policy run.policy.json",
+        "pick run.h5 test.csv -n 5 --for estimate",
         "info run.h5",
         "train train.csv --detach",
         "jobs",
@@ -73,6 +86,8 @@ def outputs(xnlp):
     xnlp("jobs", "cancel", 1)
     run = xnlp_tui.open_run("run.h5")
     yield from (f"python Run.{name}" for name in ("path", "id", "classes", "views", "splits") if hasattr(run, name))
+    answers = xnlp_tui.Predictor(run).predict("rain")
+    yield from (f"python Predictions.{name}" for name in PREDICTIONS.split() if hasattr(answers, name))
     scores = xnlp_tui.Reference([[0], [1]], ["a", "b"], "l2").score(k=1)
     yield from (f"python Scores.{name}" for name in SCORES.split() if hasattr(scores, name))
 
@@ -80,5 +95,6 @@ def outputs(xnlp):
 def test_the_surface_is_what_was_released(xnlp):
     offered = {" ".join(line.split()) for line in (*python_names(), *flags(), *outputs(xnlp))}
     pinned = set(Path(__file__).with_name("surface.txt").read_text().splitlines())
-    assert sorted(pinned - offered) == [], "a released name is gone"
+    once_required = {re.sub(r"=[^)]+\)$", ")", line) for line in offered}  # an argument may gain a default
+    assert sorted(pinned - offered - once_required) == [], "a released name is gone"
     assert sorted(offered - pinned) == [], "add these to surface.txt, if they are to be kept for good"

@@ -235,7 +235,9 @@ def _label_by_content(sample: Sample, purpose: Purpose, has_text: bool) -> int |
     matches = [column for column in free if sample.holds_classes(column, classes)]
     if purpose.classes is not None and (matches or sample.has_header):
         free = matches
-    if (purpose.is_training and len(free) < 2 - has_text) or (purpose.is_comparison and sample.has_header):
+    if (purpose.is_training and len(free) < 2 - has_text) or (
+        purpose.is_comparison and sample.has_header and not matches
+    ):
         return None
     if not matches:
         # Joined tags seldom recur as whole cells.
