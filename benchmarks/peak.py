@@ -7,8 +7,8 @@ from numba import njit, types
 from numba.core import cgutils
 
 from measure import seconds
+from xnlp_kernels.search.tile import BYTE_SUM, SHAPE
 from xnlp_kernels.simd import I32, native, splat
-from xnlp_kernels.tile import BYTE_SUM, SHAPE
 from xnlp_tui.search.threads import run_all, thread_count
 
 _SUMS, _STEPS = SHAPE.rows * SHAPE.registers, 10_000_000

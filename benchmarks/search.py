@@ -25,7 +25,7 @@ from measure import blended, command_line, interleaved, machine, seconds
 from peak import products_a_second
 from peers import Search, peers
 from xnlp_kernels.arrays import Float32, Int64
-from xnlp_kernels.tile import SHAPE
+from xnlp_kernels.search.tile import SHAPE
 from xnlp_tui import Reference, open_run
 
 _TRIED = slice(1024)  # the queries on which a peer's settings are tried

@@ -12,7 +12,7 @@ import xnlp_kernels
 
 SCRIPT = """
 import numpy as np
-from xnlp_kernels.distance import pairwise
+from xnlp_kernels.search.distance import pairwise
 ones, norms, out = np.ones((1, 4), np.float32), np.ones(1), np.empty((1, 1))
 pairwise(1, ones, norms, 2 * ones, norms, out)
 print(out[0, 0])
@@ -41,21 +41,21 @@ def distance(**variables):
 def test_a_truncated_cache_and_a_changed_callee(kernels):
     assert distance() == 2
     for pattern in "*.nbc", "*.nbi":
-        (cached,) = kernels.glob(f"__pycache__/{pattern}")
+        (cached,) = kernels.glob(f"search/__pycache__/{pattern}")
         cached.write_bytes(cached.read_bytes()[:40])
         assert distance() == 2
-    metrics = kernels / "metrics.py"
+    metrics = kernels / "search/metrics.py"
     metrics.write_text(metrics.read_text().replace("COS, L2, DOT =", "COS, DOT, L2 ="))
     assert distance() == -8
 
 
 def test_each_kind_of_cpu_has_files_of_its_own(kernels):
     assert distance() == distance(NUMBA_CPU_NAME="generic") == 2
-    assert len(list(kernels.glob("__pycache__/*.nbi"))) == 2
+    assert len(list(kernels.glob("search/__pycache__/*.nbi"))) == 2
 
 
 def test_nowhere_to_write(kernels):
-    (kernels / "__pycache__").touch()  # a file in the folder's place stops even root
+    (kernels / "search/__pycache__").touch()  # a file in the folder's place stops even root
     assert distance(HOME="/dev/null", XDG_CACHE_HOME="/dev/null") == 2
 
 
@@ -71,7 +71,7 @@ def test_compiling_is_announced_even_from_a_pool_and_each_folder_has_its_own_cac
         return subprocess.check_output([sys.executable, "-B", "-c", POOLED], env=ENVIRONMENT, text=True).split()
 
     assert run() == ["compiling", "2"]
-    (kernels / "metrics.py").write_text("")
+    (kernels / "search/metrics.py").write_text("")
     assert run() == ["2"]
     (kernels / "extra/constants.py").write_text("ONE = 10\n")
     assert run() == ["compiling", "11"]

@@ -4,7 +4,7 @@ import pytest
 import naive
 from xnlp_kernels.hubness import k_occurrence, skewness
 from xnlp_kernels.risk import areas, risk_curve
-from xnlp_kernels.trust import trust_scores, vote
+from xnlp_kernels.search.trust import trust_scores, vote
 
 
 def test_the_known_areas():

@@ -5,7 +5,7 @@ import pytest
 
 import naive
 from samples import blobs
-from xnlp_kernels.metrics import METRICS
+from xnlp_kernels.search.metrics import METRICS
 from xnlp_tui import Reference, XnlpError, pairwise_distances
 from xnlp_tui.evaluation.measures import correlation
 

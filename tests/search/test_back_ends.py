@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 
 from geometries import GEOMETRIES, assert_exact
 from samples import blobs, write_npz
-from xnlp_kernels.metrics import METRICS
+from xnlp_kernels.search.metrics import METRICS
 from xnlp_tui import Reference, XnlpError
 from xnlp_tui.core.events import Progress, listening
 from xnlp_tui.search import cluster, gpu, index

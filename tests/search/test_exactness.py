@@ -11,9 +11,9 @@ from scipy.linalg import hadamard
 
 import naive
 from geometries import GEOMETRIES, assert_exact, case, left_out_groups
-from xnlp_kernels.metrics import METRICS
-from xnlp_kernels.screen import pack_queries
-from xnlp_kernels.tile import COLUMNS, ERROR, QUERY_LEVELS, SHAPE, STEP
+from xnlp_kernels.search.metrics import METRICS
+from xnlp_kernels.search.screen import pack_queries
+from xnlp_kernels.search.tile import COLUMNS, ERROR, QUERY_LEVELS, SHAPE, STEP
 from xnlp_tui import Reference, pairwise_distances
 from xnlp_tui.search import index
 from xnlp_tui.search.csls import csls_neighbours
@@ -44,7 +44,7 @@ def test_scores_equal_the_naive_ones(geometry, metric):
 @pytest.mark.parametrize("geometry", GEOMETRIES)
 def test_no_query_finds_the_group_that_it_leaves_out(geometry, metric, monkeypatch):
     for seed, share in (4, 1), (5, 1000):
-        monkeypatch.setattr("xnlp_kernels.scan._PREVIEWED_SHARE", share)
+        monkeypatch.setattr("xnlp_kernels.search.scan._PREVIEWED_SHARE", share)
         assert_exact(index.Index, geometry, metric, seed)
 
 
@@ -118,7 +118,7 @@ def test_the_class_where_a_scan_starts_changes_nothing(geometry, metric, monkeyp
     monkeypatch.setattr(index, "_FEWEST_CLASS_ROWS_FOR_HOMES", 0)
     monkeypatch.setattr(index, "_QUERY_BLOCK_ROWS", 8)
     monkeypatch.setattr(index, "_FEWEST_QUERIES_OF_A_HOME", 3)
-    monkeypatch.setattr("xnlp_kernels.scan._PREVIEWED_SHARE", 2)
+    monkeypatch.setattr("xnlp_kernels.search.scan._PREVIEWED_SHARE", 2)
     for seed in 8, 9:
         references, labels, queries, random = case(geometry, seed)
         assert_naive(references, labels, queries, metric, 3, random.choice(labels, len(queries)))
@@ -192,7 +192,7 @@ def test_lesser_tiles_are_exact_too(cpu, features, tile):
         pytest.skip("it is either this CPU's own tile, or beyond it")
     files = [__file__, str(Path(__file__).with_name("test_labelled.py"))]
     words = [*files, "-q", "-p", "no:cacheprovider", "-n0", "--noconftest", "-k", "not lesser"]
-    script = f"import pytest, sys, xnlp_kernels.tile as tile; print(tile.SHAPE.name); sys.exit(pytest.main({words!r}))"
+    script = f"import pytest, xnlp_kernels.search.tile as tile; print(tile.SHAPE.name); exit(pytest.main({words!r}))"
     environment = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "NUMBA_NUM_THREADS": "3"}
     child = subprocess.run(
         [sys.executable, "-c", script], env=environment, cwd=Path(__file__).parents[2], capture_output=True, text=True

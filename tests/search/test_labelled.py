@@ -5,7 +5,7 @@ import pytest
 
 import naive
 from geometries import GEOMETRIES, case, left_out_groups
-from xnlp_kernels.metrics import METRICS
+from xnlp_kernels.search.metrics import METRICS
 from xnlp_tui.search import index
 from xnlp_tui.search.labelled import LabelIndex
 from xnlp_tui.search.vectors import Vectors

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from xnlp_kernels.metrics import METRICS
+from xnlp_kernels.search.metrics import METRICS
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.prediction.settings import DEFAULT_K
 from xnlp_tui.runs.manifest import SPLITS

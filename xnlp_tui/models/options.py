@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from xnlp_kernels.metrics import METRICS
+from xnlp_kernels.search.metrics import METRICS
 from xnlp_tui.core.errors import XnlpError, listing
 from xnlp_tui.models.registry import BUILT_IN, kind_of
 

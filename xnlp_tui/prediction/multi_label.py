@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float64, Int64
-from xnlp_kernels.nearest import NONE
-from xnlp_kernels.trust import trust_scores
+from xnlp_kernels.search.nearest import NONE
+from xnlp_kernels.search.trust import trust_scores
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.core.limits import MOST_LABEL_DECISIONS

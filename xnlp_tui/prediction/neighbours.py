@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from xnlp_kernels.arrays import Float64, Int64
-from xnlp_kernels.nearest import NONE, Nearest
-from xnlp_kernels.trust import rivals, trust_scores, vote
+from xnlp_kernels.search.nearest import NONE, Nearest
+from xnlp_kernels.search.trust import rivals, trust_scores, vote
 from xnlp_tui.core.errors import counted
 from xnlp_tui.core.limits import check_k
 from xnlp_tui.prediction.predictions import Nearby

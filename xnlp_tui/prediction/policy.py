@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from xnlp_kernels.metrics import METRICS
+from xnlp_kernels.search.metrics import METRICS
 from xnlp_tui.core.documents import fingerprint, read_users_document
 from xnlp_tui.core.errors import XnlpError, listing, quoted
 from xnlp_tui.core.events import notice

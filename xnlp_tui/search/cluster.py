@@ -14,8 +14,8 @@ import numpy as np
 from distributed import Client, KilledWorker, wait
 
 from xnlp_kernels.arrays import Float32, Int64
-from xnlp_kernels.metrics import METRICS
-from xnlp_kernels.nearest import NONE, Nearest, merge
+from xnlp_kernels.search.metrics import METRICS
+from xnlp_kernels.search.nearest import NONE, Nearest, merge
 from xnlp_store.reader import Address
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import listening, progress

@@ -7,7 +7,7 @@ deeper, until the rest of a band cannot enter the result. So this search is exac
 import numpy as np
 
 from xnlp_kernels.arrays import Float64, Int64
-from xnlp_kernels.nearest import NONE
+from xnlp_kernels.search.nearest import NONE
 from xnlp_tui.core.events import listening, progress
 from xnlp_tui.search.index import Index, reference_blocks
 from xnlp_tui.search.threads import slices

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from xnlp_kernels.arrays import Float64, Int64
-from xnlp_kernels.nearest import Nearest
-from xnlp_kernels.scan import settle_pairs
-from xnlp_kernels.screen import Queries, References, highs_of_distances, pack_queries
-from xnlp_kernels.tile import BIAS, COLUMNS, ERROR, MARGIN
+from xnlp_kernels.search.nearest import Nearest
+from xnlp_kernels.search.scan import settle_pairs
+from xnlp_kernels.search.screen import Queries, References, highs_of_distances, pack_queries
+from xnlp_kernels.search.tile import BIAS, COLUMNS, ERROR, MARGIN
 from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import progress
 from xnlp_tui.search.index import Searcher

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Int64
-from xnlp_kernels.frame import fit_frame
-from xnlp_kernels.homes import class_means, nearest_means
-from xnlp_kernels.nearest import NONE, Nearest, merge
-from xnlp_kernels.scan import scan
-from xnlp_kernels.screen import References, pack_references, plan_references
-from xnlp_kernels.tile import ROWS, SHAPE
+from xnlp_kernels.search.frame import fit_frame
+from xnlp_kernels.search.homes import class_means, nearest_means
+from xnlp_kernels.search.nearest import NONE, Nearest, merge
+from xnlp_kernels.search.scan import scan
+from xnlp_kernels.search.screen import References, pack_references, plan_references
+from xnlp_kernels.search.tile import ROWS, SHAPE
 from xnlp_tui.core.events import progress
 from xnlp_tui.search.identical import first_identical
 from xnlp_tui.search.threads import run_all, shares, slices, thread_count

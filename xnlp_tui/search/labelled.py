@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float64, Int64
-from xnlp_kernels.label_scan import LabelSets, Sides, scan_labels
-from xnlp_kernels.nearest import NONE, Nearest
-from xnlp_kernels.screen import References, pack_queries
+from xnlp_kernels.search.label_scan import LabelSets, Sides, scan_labels
+from xnlp_kernels.search.nearest import NONE, Nearest
+from xnlp_kernels.search.screen import References, pack_queries
 from xnlp_tui.core.events import progress
 from xnlp_tui.search.index import Index, reference_blocks
 from xnlp_tui.search.threads import run_all

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnlp_kernels.arrays import Float64
-from xnlp_kernels.distance import pairwise
+from xnlp_kernels.search.distance import pairwise
 from xnlp_tui.search.checks import check_widths
 from xnlp_tui.search.threads import run_all, slices
 from xnlp_tui.search.vectors import Vectors, metric_code

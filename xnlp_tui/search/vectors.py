@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnlp_kernels.arrays import Float32, Float64, Int64, frozen
-from xnlp_kernels.distance import squared_norms
-from xnlp_kernels.metrics import METRICS
+from xnlp_kernels.search.distance import squared_norms
+from xnlp_kernels.search.metrics import METRICS
 from xnlp_store.reader import Address
 from xnlp_tui.core.errors import XnlpError, listing
 from xnlp_tui.search.checks import as_float32, refuse_non_finite

@@ -34,7 +34,7 @@ def info(run: Path | None, verify: bool, form: str) -> None:
     else:
         suggest("There are no runs yet. To make one", "demo")
     if form == "table":
-        from xnlp_kernels.cpu import expected_tile
+        from xnlp_kernels.search.cpu import expected_tile
 
         print(f"\nOn this machine, searches use the {expected_tile()} tile.")
 

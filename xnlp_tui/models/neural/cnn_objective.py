@@ -5,7 +5,7 @@ import torch
 from torch.nn import functional
 
 from xnlp_kernels.arrays import Int64
-from xnlp_kernels.trust import vote
+from xnlp_kernels.search.trust import vote
 from xnlp_tui.models.neural.cnn import TextCnn
 from xnlp_tui.models.neural.training import Numbered
 from xnlp_tui.models.neural.triplet import TripletSampler, triplet_loss

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from xnlp_kernels.arrays import Int64
-from xnlp_kernels.nearest import NONE
+from xnlp_kernels.search.nearest import NONE
 from xnlp_tui.models.neural.lstm import AttentionLstm, attend
 from xnlp_tui.models.neural.perturbations import along, towards_scores, towards_words
 from xnlp_tui.models.neural.ragged import FIRST_WORD, PADDING

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from xnlp_kernels.metrics import METRICS
+from xnlp_kernels.search.metrics import METRICS
 from xnlp_tui.core.errors import EXPECTED, XnlpError, describe
 from xnlp_tui.core.files import check_input
 from xnlp_tui.core.labels import LabelSets

@@ -13,10 +13,10 @@ from numba import types
 from numba.core import cgutils
 
 from xnlp_kernels.arrays import Float32, Int64, aligned
-from xnlp_kernels.frame import Frame
 from xnlp_kernels.jit import inline
-from xnlp_kernels.nearest import NONE, Nearest
-from xnlp_kernels.screen import Queries, high_of_distance
+from xnlp_kernels.search.frame import Frame
+from xnlp_kernels.search.nearest import NONE, Nearest
+from xnlp_kernels.search.screen import Queries, high_of_distance
 from xnlp_kernels.simd import F32, I32, I64, call, greater, lesser, native, splat, vector_at
 
 _LANES = 16

@@ -1,6 +1,6 @@
 """`xnlp audit` against cleanlab, on texts with several labels, of which 5% have one label added or removed.
 
-    python benchmarks/label_sets.py FILE.jsonl.gz
+    python benchmarks/quality/label_sets.py FILE.jsonl.gz
 
 Each row of the file has a `text` and a list of `labels`. cleanlab gets five folds of logistic regression on the
 default model's own n-grams, and the best of its penalties and rankings.
@@ -11,6 +11,7 @@ import json
 import os
 import statistics
 import tempfile
+from argparse import ArgumentParser
 from itertools import product
 from pathlib import Path
 
@@ -24,7 +25,6 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import xnlp_tui
-from measure import command_line
 from xnlp_kernels.arrays import Bool, Float64
 from xnlp_tui.models.ngram.features import counted_ngrams
 
@@ -68,7 +68,7 @@ def cleanlabs(features: sparse.csr_array, noisy: Bool, penalty: float) -> list[F
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--penalties", type=float, nargs="+", default=[10, 100, 1_000], help="values of C")
     parser.add_argument("--seeds", type=int, default=3)

@@ -1,16 +1,16 @@
 """How well novelty finds out-of-scope queries, and how often drift fires on batches with and without them.
 
-    python benchmarks/novelty.py RUN out_of_scope.jsonl
+    python benchmarks/quality/novelty.py RUN out_of_scope.jsonl
 
 Each draw takes its calibration rows from one half of the test split, and its batch from the other.
 """
 
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from measure import command_line
 from xnlp_tui.api.options import score_options
 from xnlp_tui.api.score import results_of
 from xnlp_tui.core.events import listening
@@ -20,7 +20,7 @@ BATCH, DRAWS = 1_000, 1_000
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("out_of_scope", type=Path)
     arguments = parser.parse_args()

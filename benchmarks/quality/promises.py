@@ -1,6 +1,6 @@
 """How often --max-error breaks its promise, where the true risk is known. It may do so in a share delta of the draws.
 
-    python benchmarks/promises.py [RUN] [--max-error SHARE]
+    python benchmarks/quality/promises.py [RUN] [--max-error SHARE]
 
 Made-up rows test files with copies, and a promise for each class. A row of confidence c is wrong with probability
 slope x (1 - c), so the risk above a threshold t is slope x (1 - t) / 2. With a RUN, its test rows stand for the whole
@@ -8,13 +8,13 @@ population, and each draw takes as many from them with replacement.
 """
 
 import tempfile
+from argparse import ArgumentParser
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from measure import command_line
 from xnlp_kernels.arrays import Bool, Float64, Int64
 from xnlp_tui import import_vectors, open_run
 from xnlp_tui.calibration.binomial import Tally, loosest
@@ -127,7 +127,7 @@ def on_a_run(path: str, max_error: float, draws: int) -> None:
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("run", nargs="?")
     parser.add_argument("--max-error", type=float, default=0.05)
     parser.add_argument("--draws", type=int, default=1000)

@@ -1,6 +1,6 @@
 """How far the predicted class's score falls when a fifth of a text's words go: the most important, or any.
 
-    python benchmarks/deletion.py train.jsonl.gz test.jsonl.gz --model ngram --model cnn --model triplet --model lstm
+    python benchmarks/quality/deletion.py train.jsonl.gz test.jsonl.gz --model ngram --model cnn --model lstm
 
 A model may also be a hub's name or a folder. The score is the class's probability. `triplet` is `cnn` under the triplet
 loss, which has none: its score is the cosine to the nearest row of the class, less that to the nearest of another.
@@ -8,13 +8,13 @@ loss, which has none: its score is the cosine to the nearest row of the class, l
 
 import math
 import tempfile
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
-from measure import command_line
 from xnlp_kernels.arrays import Float64, Int64
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.core.tokens import without
@@ -55,7 +55,7 @@ def falls(fitted: Fitted, classes: Int64, text: str, random: np.random.Generator
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("train", type=Path)
     parser.add_argument("test", type=Path)
     parser.add_argument("--model", action="append", required=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from xnlp_kernels.arrays import Float64, Int64, frozen
 from xnlp_kernels.jit import kernel
-from xnlp_kernels.nearest import Nearest
+from xnlp_kernels.search.nearest import Nearest
 
 
 def vote(neighbour_classes: Int64, classes: int) -> Int64:

@@ -10,11 +10,11 @@ import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float32, Float64, Int64, aligned
 from xnlp_kernels.jit import inline, kernel
-from xnlp_kernels.nearest import NONE, Nearest, precedes
-from xnlp_kernels.scan import offer_exactly
-from xnlp_kernels.screen import Queries, References, high_of_distance, screen_tile
+from xnlp_kernels.search.nearest import NONE, Nearest, precedes
+from xnlp_kernels.search.scan import offer_exactly
+from xnlp_kernels.search.screen import Queries, References, high_of_distance, screen_tile
+from xnlp_kernels.search.tile import COLUMNS, ROWS
 from xnlp_kernels.simd import greater, lowest_set_bit
-from xnlp_kernels.tile import COLUMNS, ROWS
 
 
 class LabelSets(NamedTuple):

@@ -1,13 +1,13 @@
 """What picked labels are worth beside random ones, on banking77: for training, and for measuring accuracy.
 
-python benchmarks/picking.py DATA [training] [estimate]
+python benchmarks/quality/picking.py DATA [training] [estimate]
 """
 
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
 
-from measure import command_line
 from traffic import Record, read
 from xnlp_tui import Run, evaluate, pick, train
 from xnlp_tui.api.options import score_options
@@ -59,7 +59,7 @@ def estimate(name: str, run: Run, traffic: list[Record]) -> None:
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=["training", "estimate"])
     arguments = parser.parse_args()

@@ -40,12 +40,11 @@ from numba import types
 from numpy.typing import NDArray
 
 from xnlp_kernels.arrays import CACHE_LINE, Float32, Float64, Int64, aligned, frozen
-from xnlp_kernels.frame import MIXED, REFERENCE_LEVELS, Frame
 from xnlp_kernels.jit import inline, kernel, reordering_inline, reordering_kernel
-from xnlp_kernels.metrics import COS, L2
-from xnlp_kernels.nearest import NONE
-from xnlp_kernels.simd import F32, fetch, fetch_line, greater, lesser, native, shuffle, vector_at
-from xnlp_kernels.tile import (
+from xnlp_kernels.search.frame import MIXED, REFERENCE_LEVELS, Frame
+from xnlp_kernels.search.metrics import COS, L2
+from xnlp_kernels.search.nearest import NONE
+from xnlp_kernels.search.tile import (
     BIAS,
     COLUMNS,
     ERROR,
@@ -60,6 +59,7 @@ from xnlp_kernels.tile import (
     first_row_of_tile,
     tile,
 )
+from xnlp_kernels.simd import F32, fetch, fetch_line, greater, lesser, native, shuffle, vector_at
 
 _UNIT = 2.0**-24 * 1.01  # u; the 1% covers second-order terms up to a depth of 100,000
 _UNIT_64 = 2.0**-50

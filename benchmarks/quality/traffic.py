@@ -1,6 +1,6 @@
 """Alarms and new topics in two weeks of clinc150 traffic, and false alarms on clean traffic.
 
-    python benchmarks/traffic.py DATA [--model NAME]...
+    python benchmarks/quality/traffic.py DATA [--model NAME]...
 
 The model never sees five intents, and from day 10 they make up a fifth of each day's 300 rows. The other rows come
 from the test file. That has only 30 rows of each intent, so the new rows come from all three files.
@@ -9,12 +9,12 @@ from the test file. That has only 30 rows of each intent, so the new rows come f
 import gzip
 import json
 import tempfile
+from argparse import ArgumentParser
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from measure import command_line
 from xnlp_tui import Run, monitor, train
 from xnlp_tui.api.options import score_options
 from xnlp_tui.core.events import listening
@@ -78,7 +78,7 @@ def clean(run: Run, known: list[Record], folder: Path, random: np.random.Generat
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", action="append", help="[default: ngram and MiniLM]")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])

@@ -1,6 +1,6 @@
 """Our certified threshold against MAPIE's risk control, on the same scores, over random halvings of a test split.
 
-    python benchmarks/certify.py RUN
+    python benchmarks/quality/certify.py RUN
 
 One half certifies, and coverage is measured on the other. The promise is about the true error, which is unknown, so it
 is judged twice: on all the rows, and on the other half alone, whose error is higher whenever the first half's is lower.
@@ -8,12 +8,12 @@ MAPIE gets each of its procedures on its own grid and on ours, and sets no rows 
 """
 
 import warnings
+from argparse import ArgumentParser
 from collections import defaultdict
 
 import numpy as np
 from mapie.risk_control import BinaryClassificationController, FWERFixedSequenceTesting
 
-from measure import command_line
 from xnlp_kernels.arrays import Bool, Float64
 from xnlp_tui import open_run
 from xnlp_tui.calibration.binomial import loosest
@@ -47,7 +47,7 @@ def by_mapie(confidence: Float64, wrong: Bool, grid: Float64, procedure: object)
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("run")
     parser.add_argument("--draws", type=int, default=1000)
     arguments = parser.parse_args()

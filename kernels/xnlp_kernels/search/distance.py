@@ -10,7 +10,7 @@ from numba.core import cgutils
 
 from xnlp_kernels.arrays import Float32, Float64
 from xnlp_kernels.jit import inline, kernel
-from xnlp_kernels.metrics import DOT, L2
+from xnlp_kernels.search.metrics import DOT, L2
 from xnlp_kernels.simd import F32, F64, I32, I64, greater, native, shuffle, vector_at
 
 _LANES = 16

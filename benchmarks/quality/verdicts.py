@@ -1,6 +1,6 @@
 """What `xnlp audit --decisions` learns from verdicts, on labels that people really got wrong.
 
-    python benchmarks/verdicts.py FILE.jsonl.gz
+    python benchmarks/quality/verdicts.py FILE.jsonl.gz
 
 Each row of the file has a `text`, a `label`, and the true label as `original`. The verdicts follow that truth. They
 fall on random rows, or on the app's queue, which is ranked anew after every ten.
@@ -10,12 +10,12 @@ import gzip
 import json
 import statistics
 import tempfile
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from measure import command_line
 from xnlp_tui.api.audit import audited
 from xnlp_tui.auditing.decisions import Decision
 from xnlp_tui.auditing.pool import Key
@@ -45,7 +45,7 @@ def figures(audit: Audit, is_wrong: np.ndarray, reviewed: list[int]) -> tuple[fl
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--verdicts", type=int, default=200)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Float32, Float64, Int64
-from xnlp_kernels.metrics import COS, L2
-from xnlp_kernels.tile import QUERY_LEVELS, RUN
+from xnlp_kernels.search.metrics import COS, L2
+from xnlp_kernels.search.tile import QUERY_LEVELS, RUN
 
 REFERENCE_LEVELS = 127
 MIXED = 64  # dimensions that a rotation mixes before they become bytes, so that no one value makes their step coarse

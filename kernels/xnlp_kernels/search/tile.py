@@ -19,7 +19,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
-from xnlp_kernels.cpu import tile_for
+from xnlp_kernels.search.cpu import tile_for
 from xnlp_kernels.simd import F32, I8, I16, I32, I64, call, native, splat, vector_at
 
 # The rows of a panel's terms, each with a value for each column.

@@ -1,12 +1,13 @@
 """Our prediction sets against MAPIE's, on the same probabilities, over random halvings of a test split.
 
-    python benchmarks/prediction_sets.py RUN
+    python benchmarks/quality/prediction_sets.py RUN
 
 One half calibrates, and the sets are measured on the other. With one label a row, MAPIE runs split conformal prediction
 with its smallest sets (LAC). With several, it runs conformal risk control of the recall, on a grid of 1,000 cuts.
 """
 
 import warnings
+from argparse import ArgumentParser
 from collections import defaultdict
 from dataclasses import replace
 
@@ -15,7 +16,6 @@ from mapie.classification import SplitConformalClassifier
 from mapie.risk_control import MultiLabelClassificationController
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from measure import command_line
 from xnlp_kernels.arrays import Bool, Float64, Int64
 from xnlp_tui import open_run
 from xnlp_tui.calibration.certification import calibrate
@@ -64,7 +64,7 @@ def by_mapie(probabilities: Float64, has: Bool, half: Int64, other: Int64, cover
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("run")
     parser.add_argument("--coverage", type=float, default=0.98)
     parser.add_argument("--draws", type=int, default=1000)

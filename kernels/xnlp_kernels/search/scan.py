@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Float32, Float64, Int64, aligned
-from xnlp_kernels.ceilings import Highs, add_high, cap_neighbours, ceiling, open_class, restart
-from xnlp_kernels.distance import distance
 from xnlp_kernels.jit import inline, kernel
-from xnlp_kernels.nearest import NONE, Nearest, offer
-from xnlp_kernels.screen import Queries, References, high_of_low, pack_queries, screen_tile
+from xnlp_kernels.search.ceilings import Highs, add_high, cap_neighbours, ceiling, open_class, restart
+from xnlp_kernels.search.distance import distance
+from xnlp_kernels.search.nearest import NONE, Nearest, offer
+from xnlp_kernels.search.screen import Queries, References, high_of_low, pack_queries, screen_tile
+from xnlp_kernels.search.tile import COLUMNS, ROWS
 from xnlp_kernels.simd import fetch, greater, lesser, lowest_set_bit
-from xnlp_kernels.tile import COLUMNS, ROWS
 
 _CANDIDATE = np.dtype([("index", np.int32), ("label", np.int32), ("low", np.float32), ("own", np.float32)])
 _MOST_PREVIEWED, _PREVIEWED_SHARE = 12, 16  # panels; and one in so many
