@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -17,6 +18,13 @@ from xnlp_tui.core.events import Notice, listening
 def pytest_configure():
     """The workers inherit this, so that their thread pools do not spin against each other."""
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start hundreds of processes
+    gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    """Collecting garbage need not walk through all that torch and transformers have made."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

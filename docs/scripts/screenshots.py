@@ -12,7 +12,7 @@ from pathlib import Path
 
 from xnlp_tui.tui.app import XnlpApp
 
-KEYS = {"overview": "1", "predictions": "3wjj", "review": "9"}
+KEYS = {"overview": "", "predictions": "2wjj", "review": "4"}
 
 
 async def main(run: Path) -> None:
