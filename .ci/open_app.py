@@ -14,7 +14,7 @@ async def main() -> None:
     assert Path(xnlp_tui.__file__).with_name("py.typed").exists()
     app = XnlpApp(next(home("runs").glob("*.h5")))
     async with asyncio.timeout(60), app.run_test() as pilot:
-        while "Accuracy" not in app.export_screenshot():
+        while "Worst" not in app.export_screenshot():
             await pilot.pause(0.1)
 
 

@@ -1,6 +1,7 @@
 """Opens a stored file as a tree of read-only, mapped arrays."""
 
 import io
+import math
 import mmap
 import operator
 import sys
@@ -89,7 +90,7 @@ def read(path: Path, kind: str, newest: int = VERSION) -> Stored:
             with h5py.File(file, "r") as root:
                 version = _version(root.attrs, kind, newest)
                 contents = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                return Stored(kind, _group(root, contents, 0), contents, version)
+                return Stored(kind, _group(root.id, contents, 0), contents, version)
         except (OSError, KeyError, RuntimeError, TypeError, ValueError, OverflowError) as error:
             if "truncated" in str(error) or (ours and file.seek(0, io.SEEK_END) < 2 * PREAMBLE):
                 raise StoreError("is truncated") from None
@@ -105,22 +106,26 @@ def _version(attributes: Any, kind: str, newest: int) -> int:
 
 
 def _group(group: Any, contents: mmap.mmap, depth: int) -> Any:
+    """Through h5py's low-level objects, which are nearly twice as fast as its others."""
     members = {}
-    for name in group:
-        if not isinstance(group.get(name, getlink=True), h5py.HardLink) or depth > _DEEPEST:
+    for key in group:
+        name = key.decode()
+        if group.links.get_info(key).type != h5py.h5l.TYPE_HARD or depth > _DEEPEST:
             raise StoreError(f"is refused: {name!r} in it is a link, which could read another file")
-        member = group[name]
-        is_group = isinstance(member, h5py.Group)
+        member = h5py.h5o.open(group, key)
+        is_group = isinstance(member, h5py.h5g.GroupID)
         members[name] = _group(member, contents, depth + 1) if is_group else _array(member, contents)
     return Strings(**members) if members.keys() == {"utf8", "offsets"} else members
 
 
 def _array(dataset: Any, contents: mmap.mmap) -> NDArray[Any]:
     shape, dtype = dataset.shape, dataset.dtype
-    if not dataset.size:
+    if not (size := math.prod(shape)):
         return np.empty(shape, dtype)
     # Chunked, external, virtual and unallocated datasets have no offset, or store nothing at it.
-    offset, stored = dataset.id.get_offset(), dataset.id.get_storage_size()
-    if offset is None or stored != dataset.nbytes or dataset.external or dtype.kind not in "fiu":
-        raise StoreError(f"is refused: {dataset.name!r} in it is not an array of numbers stored whole in the file")
-    return np.frombuffer(contents, dtype, dataset.size, offset).reshape(shape)
+    offset, stored = dataset.get_offset(), dataset.get_storage_size()
+    is_external = dataset.get_create_plist().get_external_count()
+    if offset is None or stored != size * dtype.itemsize or is_external or dtype.kind not in "fiu":
+        name = h5py.h5i.get_name(dataset).decode()
+        raise StoreError(f"is refused: {name!r} in it is not an array of numbers stored whole in the file")
+    return np.frombuffer(contents, dtype, size, offset).reshape(shape)

@@ -22,6 +22,9 @@ def test_risk_equals_the_naive_one_in_any_row_order(seed):
     np.testing.assert_allclose(curve, naive.risk_curve(confidence, wrong), atol=1e-12)
     np.testing.assert_allclose(areas(curve, wrong.sum()), naive.areas(confidence, wrong), atol=1e-12)
     np.testing.assert_array_equal(risk_curve(confidence[order], wrong[order]), curve)
+    draws = random.integers(count, size=(5, count))
+    expected = [naive.risk_curve(confidence[rows], wrong[rows]) for rows in draws]
+    np.testing.assert_allclose(risk_curve(confidence[draws], wrong[draws]), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from xnlp_kernels.arrays import Int64
+from xnlp_kernels.arrays import Float64, Int64
 from xnlp_kernels.risk import risk_curve
 from xnlp_tui.comparison.figures import ClassChange, Comparison, ConfusionChange, SideFigures, SliceChange
 from xnlp_tui.comparison.pairs import Paired, Pairs
@@ -82,8 +82,9 @@ def _aurc_interval(pairs: Pairs, difference: float) -> Interval:
     order = np.lexsort(columns)  # so that the order of the rows cannot matter
     sure_a, wrong_a, sure_b, wrong_b = (each[order] for each in columns)
 
-    def of(rows: Int64) -> float:
-        return float((risk_curve(sure_b[rows], wrong_b[rows]) - risk_curve(sure_a[rows], wrong_a[rows])).mean())
+    def of(rows: Int64) -> Float64:
+        gaps = risk_curve(sure_b[rows], wrong_b[rows]) - risk_curve(sure_a[rows], wrong_a[rows])
+        return np.asarray(gaps.mean(axis=1))
 
     return bootstrap(of, len(order), difference)
 

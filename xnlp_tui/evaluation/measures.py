@@ -81,4 +81,4 @@ def _interval(answers: Answers, truth: Labels, aurc: float) -> Interval:
     confidence, wrong = answers.confidence[truth.present], mistakes(answers.labels, truth)[truth.present]
     order = np.lexsort((wrong, -confidence))  # so that the order of the rows cannot matter
     confidence, wrong = confidence[order], wrong[order]
-    return bootstrap(lambda rows: risk_curve(confidence[rows], wrong[rows]).mean(), len(order), aurc)
+    return bootstrap(lambda rows: risk_curve(confidence[rows], wrong[rows]).mean(axis=1), len(order), aurc)

@@ -6,11 +6,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool, Int64
+from xnlp_kernels.arrays import Bool, Float64, Int64
 
 LEVEL = 0.05
 Z = NormalDist().inv_cdf(1 - LEVEL / 2)
 _RESAMPLES, _MOST_RESAMPLED = 200, 10_000
+_RESAMPLED_AT_ONCE = 2_000  # rows; more would leave the CPU's nearest cache
 
 Interval = tuple[float, float]
 
@@ -65,10 +66,15 @@ def tango(fixed: int, broken: int, rows: int) -> Interval:
     return -upper(broken, fixed), upper(fixed, broken)
 
 
-def bootstrap(statistic: Callable[[Int64], float], rows: int, estimate: float) -> Interval:
-    """Many rows are resampled in part, and the spread is then narrowed by the square root of that part."""
+def bootstrap(statistic: Callable[[Int64], Float64], rows: int, estimate: float) -> Interval:
+    """`statistic` takes row numbers of shape (draws, rows), and gives each draw's value.
+
+    Many rows are resampled in part, and the spread is then narrowed by the square root of that part.
+    """
     random, size = np.random.default_rng(0), min(rows, _MOST_RESAMPLED)
-    values = [statistic(np.sort(random.integers(rows, size=size))) for _ in range(_RESAMPLES)]
+    step = max(1, _RESAMPLED_AT_ONCE // size)
+    shapes = [(min(step, _RESAMPLES - done), size) for done in range(0, _RESAMPLES, step)]
+    values = np.concatenate([statistic(np.sort(random.integers(rows, size=shape))) for shape in shapes])
     ends = np.quantile(values, [LEVEL / 2, 1 - LEVEL / 2])
     low, high = (estimate + (ends - estimate) * math.sqrt(size / rows)).tolist()
     return low, high
