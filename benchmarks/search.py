@@ -3,8 +3,9 @@
     python benchmarks/search.py train.npz test.npz [--cases kinds hard large scaling] [--run RUN] [--tile avx2]
 
 Our time includes checking and packing the vectors, the vote and trust. A peer's is its search alone, at the fastest of
-several settings. A peer that took twice the best one's time in that trial is left out. The others run once, and the
-fastest then takes turns with us. Every case but the run's is made from the two files.
+several settings. Of faiss, scikit-learn and torch, one that took twice the best one's time in that trial is left out.
+The others run once, and the fastest then takes turns with us and with Intel's scikit-learn-intelex. Every case but the
+run's is made from the two files.
 
 `--tile` holds us and the peers to an instruction set, and tells OpenBLAS to use all of it.
 """
@@ -30,7 +31,7 @@ from xnlp_tui import Reference, open_run
 
 _TRIED = slice(1024)  # the queries on which a peer's settings are tried
 _SINGLES = 100
-_CONTENDERS = "xnlp", "faiss", "scikit-learn", "intelex", "torch"
+_CONTENDERS = "xnlp", "faiss", "scikit-learn", "torch", "intelex"
 _AVX2 = "+avx,+avx2,+fma,+bmi,+bmi2"
 _AVX512 = f"{_AVX2},+avx512f,+avx512bw,+avx512dq,+avx512vl"
 _VARIABLES = (
@@ -102,11 +103,12 @@ def compare(case: Case, rounds: int) -> dict[str, float]:
     for name, settings in peers(case.queries, case.references, case.metric, case.k).items():
         time.sleep(0.1)
         trials[name] = min(((attempt(search), search) for search in settings), key=itemgetter(0))
+    intelex = partial(trials.pop("intelex")[1], slice(None))
     longest = 2 * min(spent for spent, _ in trials.values())
     contenders = {name: partial(search, slice(None)) for name, (spent, search) in trials.items() if spent < longest}
     once = interleaved(contenders, 1)
     fastest = min(once, key=once.__getitem__)
-    return once | interleaved({"xnlp": case.ours, fastest: contenders[fastest]}, rounds)
+    return once | interleaved({"xnlp": case.ours, fastest: contenders[fastest], "intelex": intelex}, rounds)
 
 
 def compare_singly(case: Case, rounds: int) -> dict[str, float]:
@@ -121,9 +123,9 @@ def compare_singly(case: Case, rounds: int) -> dict[str, float]:
 
 
 def report(name: str, times: dict[str, float]) -> None:
-    ours, theirs = times["xnlp"], [spent for each, spent in times.items() if each != "xnlp"]
+    ours, theirs = times["xnlp"], [spent for each, spent in times.items() if each not in ("xnlp", "intelex")]
     cells = (f"{times[each]:.3g} s |" if each in times else "– |" for each in _CONTENDERS)
-    print(f"| {name} |", *cells, f"{min(theirs) / ours:.1f}× |", flush=True)
+    print(f"| {name} |", *cells, f"{min(theirs) / ours:.1f}× | {times['intelex'] / ours:.1f}× |", flush=True)
 
 
 def scaling(real: Case, rounds: int) -> None:
@@ -162,7 +164,8 @@ def main() -> None:
     # An OpenBLAS that is older than the CPU falls back to slow kernels, unless OPENBLAS_CORETYPE names better ones.
     for blas in (each for each in threadpool_info() if "architecture" in each):
         print(f"OpenBLAS {blas['version']} runs as {blas['architecture']}")
-    print("\n| Case |", " | ".join(_CONTENDERS), "| Against the fastest |\n| --- " + "| --: " * 6 + "|")
+    print("\n| Case |", " | ".join(_CONTENDERS), "| Against the first three's fastest | Against intelex |")
+    print("| --- " + "| --: " * 7 + "|")
     groups = {"kinds": kinds(real, arguments.run), "large": large(real), "hard": hard(real)}
     for group in arguments.cases:
         for name, case in groups.get(group, ()):
