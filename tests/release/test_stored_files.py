@@ -52,3 +52,11 @@ def test_the_decisions_are_found_and_give_the_same_copy(xnlp):
     assert [str(each) for each in review.read().decisions] == ["drop", "relabel sport", "keep"]
     xnlp("audit", "texts.h5", "train.csv", "--apply", review.path, "-o", "copy.csv")
     assert Path("copy.csv").read_text() == Path("corrected.csv").read_text()
+
+
+@pytest.mark.parametrize("stored", [Path(__file__).with_name("format-2")], indirect=True, ids=["format-2"])
+def test_decisions_on_lists_of_labels_give_the_same_copy(xnlp):
+    review = Review(open_run("tags.h5"))
+    assert [each.label for each in review.read().decisions] == [["food", "sport"], None, []]
+    xnlp("audit", "tags.h5", "tags.jsonl", "--apply", review.path, "-o", "copy.jsonl")
+    assert Path("copy.jsonl").read_text() == Path("corrected.jsonl").read_text()
