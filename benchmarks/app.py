@@ -53,14 +53,15 @@ def browse(run: Path) -> dict[str, float]:
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, 140, 0, 0))
     command = [sys.executable, "-m", "xnlp_tui", "tui", run]
     app = psutil.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
-    figures = {"First screen, ms": 1000 * painted(terminal, b"", b"Accuracy")}
+    figures = {"First screen, ms": 1000 * painted(terminal, b"", b"Worst classes")}
     time.sleep(1)
-    painted(terminal, b"3", b"least trusted")
+    painted(terminal, b"2", b"least confident")
     for name, keys in KEYS.items():
         presses = [keys[turn % 2 :][:1] if keys == b"Gg" else keys for turn in range(8)]
         figures[f"{name}, ms"] = 1000 * statistics.median(painted(terminal, key) for key in presses)
-    for key, awaited in (b"w", b"wrong"), (b"2", b"Support"), (b"4", b"Skewness"), (b"5", b"Median"):
-        painted(terminal, key, awaited)
+    painted(terminal, b"w", b"wrong")
+    for page in b"Worst classes", b"Precision", b"AURC", b"Skewness", b"Median":
+        painted(terminal, b"1", page)
     peak = next(line for line in Path(f"/proc/{app.pid}/status").read_text().splitlines() if line.startswith("VmHWM"))
     figures["Peak memory, MB"] = int(peak.split()[1]) / 1000
     app.kill()
