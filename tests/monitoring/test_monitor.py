@@ -151,6 +151,29 @@ def test_a_promise_for_each_group_and_one_that_the_labels_break(watched):
     assert monitor(watched, traffic(1), policy=calibrate(watched, coverage=0.9)).accept is None
 
 
+@pytest.mark.parametrize("promise", [{"max_error": 0.2}, {"coverage": 0.8}])
+@pytest.mark.parametrize("picked", [None, 600])
+def test_a_small_group_breaks_its_promise_while_all_rows_keep_theirs(watched, promise, picked):
+    def with_channel(records, every):
+        return [each | {"channel": "web" if row % every else "fax"} for row, each in enumerate(records)]
+
+    def reasons(log):
+        if not picked:
+            return monitor(watched, log, policy=policy).reasons
+        unlabelled = without_labels(log)
+        rows = pick(watched, unlabelled, picked, for_="estimate")
+        sample = [row | {"label": log[row["row"]]["label"]} for row in rows]
+        return monitor(watched, unlabelled, policy=policy, labelled=sample).reasons
+
+    policy = calibrate(watched, with_channel(traffic(8, seed=8), 2), by="channel", **promise)
+    log = with_channel(traffic(), 20)
+    assert reasons(log) == []
+    changed = [each | {"label": "other"} if each["channel"] == "fax" else each for each in log]
+    (broken,) = [reason for reason in reasons(changed) if "promised" in reason]
+    assert "with channel 'fax'" in broken
+    assert ("100.0% of accepted" if "max_error" in promise else "hold 0.0%") in broken
+
+
 def test_a_flag_may_name_a_column_that_only_the_labelled_file_has(watched):
     sample = [{"text": each["text"], "checked": each["label"]} for each in traffic(1)[:40]]
     found = monitor(watched, without_labels(traffic(1)), labelled=sample, label_column="checked")

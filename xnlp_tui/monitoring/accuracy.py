@@ -1,5 +1,6 @@
 """Accuracy from few labels: which rows to label, and the estimate that follows (after Gligoric et al. 2025)."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -37,12 +38,21 @@ def sample(chances: Float64, count: int, seed: int) -> tuple[Int64, Int64]:
     return order[random.integers(ends[:-1], ends[1:])][shuffled], np.diff(ends)[shuffled]
 
 
-def counted_share(right: int, rows: int) -> Measured:
+def counted_share(right: float, rows: int) -> Measured:
     """Of rows that were drawn evenly."""
     return Measured(right / rows, wilson(right, rows), rows)
 
 
-def measured(right: Bool, chances: Float64, weights: Float64, expected: float, rows: int) -> Measured:
+def mean_share(shares: Float64, weights: Float64 | None, among: Bool) -> Measured:
+    """Of some rows of a sample, with no help from their chances. Without weights, they were drawn evenly."""
+    if weights is None:
+        return counted_share(float(shares[among].sum()), int(among.sum()))
+    mean = float(np.average(shares[among], weights=weights[among]))
+    rows = max(int(among.sum()), round(weights[among].sum()))
+    return measured(shares[among], np.full(among.sum(), mean), weights[among], mean, rows)
+
+
+def measured(right: Bool | Float64, chances: Float64, weights: Float64, expected: float, rows: int) -> Measured:
     """The mean chance over all `rows`, which is `expected`, plus the weighted mean of right - chance over a sample.
 
     A sample may hold no heavy mistake, and then shows too little variance. So the variance is at least the one that the
@@ -59,3 +69,9 @@ def measured(right: Bool, chances: Float64, weights: Float64, expected: float, r
     worth = min(accuracy * (1 - accuracy) / variance, _MOST_GAIN * even) if 0 < accuracy < 1 else even
     # The interval is about these rows. They are themselves a sample of the traffic, which adds its own variance.
     return Measured(accuracy, wilson(accuracy * worth, worth), 1 / (1 / worth + 1 / rows))
+
+
+def as_counts(found: Measured) -> tuple[int, int]:
+    """The mistakes and the rows of a random sample that says as much, rounded in favour of the model."""
+    rows = max(1, int(found.worth))
+    return math.floor((1 - found.accuracy) * rows + 1e-6), rows

@@ -4,13 +4,12 @@ Fisher's exact test allows for the usual rows being a sample too, so a very larg
 difference that they are too few to show.
 """
 
-import math
 from collections.abc import Mapping
 from functools import lru_cache
 
 from xnlp_tui.core.errors import quoted
 from xnlp_tui.evaluation.significance import LEVEL
-from xnlp_tui.monitoring.accuracy import Measured
+from xnlp_tui.monitoring.accuracy import Measured, as_counts
 from xnlp_tui.monitoring.gauge import Usual
 
 _MOST_NAMED = 3
@@ -21,7 +20,7 @@ class Alarms:
 
     def __init__(self, usual: Usual, periods: int, has_labels: bool) -> None:
         self._usual, self._level = usual, LEVEL / (3 if has_labels else 2) / periods
-        self._labels_level = LEVEL / 3 / (periods + 2)  # the whole log is tested too, and so is the promise
+        self.labels_level = LEVEL / 3 / (periods + 2)  # the whole log is tested too, and so is the policy
 
     def novelty(self, novel: int, rows: int) -> list[str]:
         usual = self._usual.novel
@@ -48,17 +47,9 @@ class Alarms:
 
     def accuracy(self, found: Measured | None) -> list[str]:
         usual = self._usual.wrong
-        if not (found and usual) or excess(*_as_counts(found), usual.tolerated, usual.rows) > self._labels_level:
+        if not (found and usual) or excess(*as_counts(found), usual.tolerated, usual.rows) > self.labels_level:
             return []
         return [f"{found.accuracy:.1%} right by the labels, against the usual {1 - usual.share:.1%}"]
-
-    def promise(self, accepted: Measured, max_error: float) -> list[str]:
-        from scipy.stats import binom
-
-        wrong, rows = _as_counts(accepted)
-        if binom.sf(wrong - 1, rows, max_error) > self._labels_level:
-            return []
-        return [f"{1 - accepted.accuracy:.1%} of accepted rows are wrong, against the promised {100 * max_error:g}%"]
 
 
 @lru_cache(1 << 14)  # among many classes, few counts differ
@@ -67,9 +58,3 @@ def excess(count: int, rows: int, usual_count: int, usual_rows: int) -> float:
     from scipy.stats import hypergeom  # slow to import
 
     return float(hypergeom.sf(count - 1, rows + usual_rows, count + usual_count, rows))
-
-
-def _as_counts(found: Measured) -> tuple[int, int]:
-    """The mistakes and the rows of a random sample that says as much, rounded in favour of the model."""
-    rows = max(1, int(found.worth))
-    return math.floor((1 - found.accuracy) * rows + 1e-6), rows

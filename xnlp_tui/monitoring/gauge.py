@@ -16,7 +16,7 @@ from xnlp_tui.evaluation.results import mistakes
 from xnlp_tui.evaluation.session import Session
 from xnlp_tui.prediction.methods import BEST
 from xnlp_tui.prediction.policy import Policy
-from xnlp_tui.prediction.predictions import Predictions
+from xnlp_tui.prediction.predictions import ACCEPT, Predictions
 from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.runs.run import Run
 from xnlp_tui.runs.split import Split, has_predictions
@@ -35,6 +35,13 @@ class Block(NamedTuple):
     predictions: Predictions
     chances: Float64  # that each prediction is right
     classes: Labels  # whose mix is watched
+
+    @property
+    def is_accepted(self) -> Bool:
+        ruling = self.predictions.ruling
+        if ruling is None or ruling.verdicts is None:
+            return np.zeros(len(self.chances), np.bool_)
+        return np.equal(ruling.verdicts, ACCEPT)
 
 
 class Rate(NamedTuple):

@@ -1,40 +1,30 @@
 """Goes through a log of traffic once, and keeps only sums, and the places of its labelled and novel rows."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from xnlp_kernels.arrays import Bool, Float64, Int64
-from xnlp_tui.core.labels import Labels
+from xnlp_kernels.arrays import Bool, Int64
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.data.headings import plain
-from xnlp_tui.evaluation.results import mistakes
 from xnlp_tui.evaluation.session import Session
 from xnlp_tui.grouping.columns import NamedColumn, named_column
 from xnlp_tui.grouping.groups import Grouper, Groups
 from xnlp_tui.monitoring.accuracy import Measured, counted_share, measured
 from xnlp_tui.monitoring.alarms import Alarms
 from xnlp_tui.monitoring.gauge import ROWS_AT_ONCE, Block, Gauge, class_counts
+from xnlp_tui.monitoring.promises import Judged, broken_promises, judged_rows
 from xnlp_tui.monitoring.report import Monitoring, Period, Topic, UsualFigures
 from xnlp_tui.monitoring.topics import new_topics
 from xnlp_tui.monitoring.truth import Truth
 from xnlp_tui.prediction.policy import Policy
-from xnlp_tui.prediction.predictions import ACCEPT
 from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.search.threads import slices
 
 _MOST_NUMBERED = 100  # periods that are counted, such as day 1, 2, 3
 _COUNTED_TIME = "day", "week", "month", "hour", "period"
 _GLANCE = 200  # cells, which show if a column holds dates
-
-
-class _Judged(NamedTuple):
-    """A value for each labelled row."""
-
-    right: Bool
-    chances: Float64
-    is_accepted: Bool
 
 
 class _Sums:
@@ -46,7 +36,7 @@ class _Sums:
         self.has_verdicts = False
 
     def add(self, periods: Int64, block: Block, is_novel: Bool) -> None:
-        is_accepted, self.has_verdicts = _accepted(block), block.predictions.verdict is not None
+        is_accepted, self.has_verdicts = block.is_accepted, block.predictions.verdict is not None
         np.add.at(self.rows, periods, 1)
         np.add.at(self.chances, periods, block.chances)
         np.add.at(self.novel, periods, is_novel)
@@ -79,11 +69,12 @@ def watch(
         novel.append(some.start + np.flatnonzero(is_novel))
         if truth.apart is None:
             here = slice(*np.searchsorted(truth.places, [some.start, some.stop]))
-            parts.append(_judged(block, truth.places[here] - some.start, truth.labels[here]))
+            parts.append(judged_rows(block, truth.places[here] - some.start, truth.labels[here]))
     for some in slices(len(truth.places), ROWS_AT_ONCE) if truth.apart else ():
         assert truth.apart
-        parts.append(_judged(gauge.read(truth.apart.take(truth.places[some])), slice(None), truth.labels[some]))
-    judged = _Judged(*map(np.concatenate, zip(*parts, strict=True)))
+        block = gauge.read(truth.apart.take(truth.places[some]))
+        parts.append(judged_rows(block, np.arange(len(block.chances)), truth.labels[some]))
+    judged = Judged(*map(np.concatenate, zip(*parts, strict=True)))
 
     def measure(among: Bool, chances: float, rows: float) -> Measured | None:
         if not among.any():
@@ -108,8 +99,8 @@ def watch(
     whole = measure(np.ones(len(truth.places), np.bool_), sums.chances.sum(), len(traffic))
     accepted = measure(judged.is_accepted, sums.accepted_chances.sum(), sums.accepted.sum())
     reasons = alarms.accuracy(whole) if count > 1 or truth.apart else []
-    if accepted and policy and policy.max_error:
-        reasons += alarms.promise(accepted, policy.max_error)
+    if policy:
+        reasons += broken_promises(policy, judged, truth.weights, accepted, alarms.labels_level)
     caveats = [
         f"no labelled rows of {session.run.path} have your predictions, so their accuracy is judged by trust alone; "
         "for a closer estimate, train with a --dev file that has them"
@@ -167,15 +158,3 @@ def _topics(session: Session, traffic: Rows, novel: Int64, groups: Groups) -> li
         )
         for cluster in new_topics(session.prepared, traffic, novel)
     ]
-
-
-def _judged(block: Block, places: Int64 | slice, labels: Labels) -> _Judged:
-    right = ~mistakes(block.predictions.answers.labels[places], labels)
-    return _Judged(right, block.chances[places], _accepted(block)[places])
-
-
-def _accepted(block: Block) -> Bool:
-    ruling = block.predictions.ruling
-    if ruling is None or ruling.verdicts is None:
-        return np.zeros(len(block.chances), np.bool_)
-    return np.equal(ruling.verdicts, ACCEPT)
