@@ -20,7 +20,8 @@ from xnlp_tui import import_vectors, open_run
 from xnlp_tui.calibration.binomial import Tally, loosest
 from xnlp_tui.calibration.certification import draft
 from xnlp_tui.calibration.goal import Goal
-from xnlp_tui.calibration.rows import calibration_rows, firsts
+from xnlp_tui.calibration.rows import calibration_rows
+from xnlp_tui.core.copies import firsts
 from xnlp_tui.evaluation.session import Session
 from xnlp_tui.prediction.predictions import ACCEPT
 from xnlp_tui.prediction.ruling import ruling_of

@@ -227,3 +227,21 @@ def test_a_runs_classes_find_the_columns_of_a_file_beside_it(xnlp, text_run):
     outcome = xnlp("compare", file, text_run, "--format", "json")
     assert outcome.json["a"]["accuracy"] == pytest.approx(1 / 3)
     assert "not using" not in outcome.err
+
+
+def test_answers_off_the_list_are_mistakes_and_no_classes(frames, notices):
+    old, new = frames
+    refused = new["id"] % 20 == 0
+    new.loc[refused, "predicted"] = [f"Sorry, I cannot tell ({row})" for row in new["id"][refused]]
+    new.loc[refused, "confidence"] = 1.0
+    found = compare(old, new).b
+    assert found.macro_f1 == pytest.approx(f1_score(new["label"], new["predicted"], labels=NAMES, average="macro"))
+    assert any("30 answers with a label that no row has" in note for note in notices)
+    scored = evaluate(train(old[["text", "label"]]), new, method="yours/confidence")
+    assert (found.aurc, found.macro_f1) == pytest.approx((scored.aurc, scored.macro_f1))
+
+
+def test_a_file_of_ids_and_an_llms_answers(frames):
+    old, new = frames
+    answers = new[["id", "predicted"]].rename(columns={"predicted": "llm_answer"}).assign(llm="a model")
+    assert compare(old, answers, old[["id", "label"]]).difference == compare(old, new).difference

@@ -91,6 +91,41 @@ def test_your_own_predictions_are_what_is_watched(watched, notices):
         monitor(watched, good, labelled=records[:50])
 
 
+def answered(records, seed, scale=100):
+    """By a classifier that is right as often as it says, whatever the neighbours think."""
+    random = np.random.default_rng(seed)
+    chances, other = random.choice([0.6, 0.8, 0.99], len(records)), {"food": "sport", "sport": "weather"}
+    return [
+        each
+        | {"predicted": each["label"] if random.random() < chance else other.get(each["label"], "food")}
+        | {"confidence": chance * scale}
+        for each, chance in zip(records, chances.tolist(), strict=True)
+    ]
+
+
+def test_a_policy_calibrates_your_confidence_and_notices_another_scale(watched, notices):
+    policy = calibrate(watched, answered(traffic(8, seed=8), 0), max_error=0.1, method="yours/confidence")
+    log = answered(traffic(), 1)
+    found = monitor(watched, without_labels(log), policy=policy)
+    assert found.estimated_accuracy == pytest.approx(monitor(watched, log).accuracy, abs=0.03)
+    assert (found.alarm, [note for note in found.notes if "trust alone" in note]) == (False, [])
+    (reason,) = monitor(watched, without_labels(answered(traffic(), 1, scale=1)), policy=policy).reasons
+    assert "less confident than the certified ones" in reason
+
+
+def test_a_groups_other_spelling_is_matched_and_a_new_value_is_named(watched):
+    def with_channel(records, *channels):
+        return [each | {"channel": channels[row % 2]} for row, each in enumerate(records)]
+
+    policy = calibrate(watched, with_channel(traffic(8, seed=8), "chat", "mail"), max_error=0.15, by="channel")
+    same, respelt, new = (
+        monitor(watched, with_channel(traffic(2), *channels), policy=policy)
+        for channels in (("chat", "mail"), ("Chat", "MAIL"), ("chat", "fax"))
+    )
+    assert (respelt.accept, respelt.notes) == (same.accept, same.notes)
+    assert any(f"no promise for {new.rows // 2:,} rows with channel such as 'fax'" in note for note in new.notes)
+
+
 def test_vectors_without_texts_or_dev_rows():
     run = import_vectors(samples.write_npz(Path("train.npz"), *samples.blobs(300, spread=2)))
     vectors, labels = samples.blobs(200, seed=1, spread=2)

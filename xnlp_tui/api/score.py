@@ -12,6 +12,7 @@ from xnlp_tui.data.in_memory import Data
 from xnlp_tui.data.stdin import BadLine
 from xnlp_tui.evaluation.figures import Evaluation
 from xnlp_tui.evaluation.records import records
+from xnlp_tui.evaluation.resemblance import Resemblance
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.slices import sliced
 from xnlp_tui.grouping.columns import find_column, named_column, no_such_column
@@ -46,10 +47,11 @@ def results_of(options: ScoreOptions, by: Sequence[str] = ()) -> Results:
     if (policy := options.policy) is None:
         say(results.notes)
         return results
-    promise, drift = PromiseWatch(policy), DriftWatch(policy.novelties)
+    promise, resemblance, drift = PromiseWatch(policy), Resemblance(policy), DriftWatch(policy.novelties)
     promise.add(results.split, results.predictions)
-    refutations, other_model = promise.refutations(), promise.other_model()
-    say([*refutations, *other_model, *results.notes])
+    resemblance.add(results.split, results.predictions)
+    refutations, other_model = promise.refutations(), resemblance.other_model()
+    say([*refutations, *other_model, *resemblance.without_promise(), *results.notes])
     drift.add(results.predictions.novelty, results.predicted.codes + 1)
     drift.finish()
     objections = [*edits_to(policy), *refutations, *other_model]
@@ -78,7 +80,7 @@ def answer_stream(options: ScoreOptions, keep: Sequence[str] = ()) -> Iterator[I
     """The records of each batch of standard input as it arrives, and each line that cannot be scored."""
     session, settings, policy = options.session, options.settings, options.policy
     watch, said = DriftWatch(policy.novelties) if policy else None, set[str]()
-    promise = PromiseWatch(policy) if policy else None
+    promise, resemblance = (PromiseWatch(policy), Resemblance(policy)) if policy else (None, None)
     headings: dict[str, str] = {}  # by the name in `keep`. The first lines settle each, so that all have the same keys.
     for rows in session.prepared.stream(options.reading):
         if isinstance(rows, BadLine):
@@ -103,9 +105,10 @@ def answer_stream(options: ScoreOptions, keep: Sequence[str] = ()) -> Iterator[I
         say(text for text in notes if text not in said)
         said.update(notes)
         yield records_of(options, rows, predictions, kept)
-        if watch and promise:
+        if watch and promise and resemblance:
             watch.add(predictions.novelty, predictions.answers.labels.codes + 1)
             promise.add(split, predictions)
-    if watch and promise:
-        say([*promise.refutations(), *promise.other_model()])
+            resemblance.add(split, predictions)
+    if watch and promise and resemblance:
+        say([*promise.refutations(), *resemblance.other_model(), *resemblance.without_promise()])
         watch.finish()

@@ -11,9 +11,11 @@ from xnlp_kernels.arrays import Bool, Float64
 from xnlp_tui.calibration import binomial, conformal
 from xnlp_tui.calibration.goal import Goal
 from xnlp_tui.calibration.groups import grouping_of
-from xnlp_tui.calibration.rows import CalibrationRows, firsts
+from xnlp_tui.calibration.rows import CalibrationRows
+from xnlp_tui.core.copies import firsts
 from xnlp_tui.core.documents import write_document
 from xnlp_tui.core.errors import XnlpError, counted, listing, quoted
+from xnlp_tui.evaluation.chances import fit_chances
 from xnlp_tui.evaluation.significance import holm
 from xnlp_tui.prediction.methods import Confidence
 from xnlp_tui.prediction.policy import (
@@ -210,6 +212,7 @@ def _your_model(rows: CalibrationRows, distinct: Bool) -> YourModel:
         {role: given.headings[role] for role in roles if role in given.headings},
         sorted(given.probabilities.classes) if given.probabilities else [],
         _thinned(rows.confidence[distinct & np.isfinite(rows.confidence)], _MOST_CONFIDENCES),
+        fit_chances(rows.confidence[rows.labelled], ~rows.wrong[rows.labelled]),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float64, Int64
 from xnlp_tui.calibration.conformal import TrueLabels
-from xnlp_tui.core.copies import bare
+from xnlp_tui.core.copies import bare, firsts
 from xnlp_tui.core.errors import XnlpError, counted, listing
 from xnlp_tui.core.files import file_hash
 from xnlp_tui.core.rows import Reading
@@ -60,13 +60,6 @@ class CalibrationRows:
     @cached_property
     def true_labels(self) -> TrueLabels:
         return TrueLabels.of(self.predictions.answers, self.split.rows.labels)
-
-
-def firsts(copies: Int64, among: Bool) -> Bool:
-    """Marks one row for each text among these."""
-    places, marked = np.flatnonzero(among), np.zeros_like(among)
-    marked[places[np.unique(copies[places], return_index=True)[1]]] = True
-    return marked
 
 
 def unseen_split(session: Session, labelled: Data | None, reading: Reading) -> Split:

@@ -73,7 +73,8 @@ def _side_figures(pairs: Pairs, part: Paired) -> SideFigures:
         return SideFigures(side.source, method, None, None, None, None)
     wrong, confidence = part.wrong[labelled], part.confidence
     aurc = None if confidence is None else float(risk_curve(confidence[labelled], wrong).mean())
-    return SideFigures(side.source, method, float((~wrong).mean()), aurc, *f1_scores(part.predicted, pairs.truth))
+    f1 = f1_scores(part.predicted, pairs.truth, pairs.classes)
+    return SideFigures(side.source, method, float((~wrong).mean()), aurc, *f1)
 
 
 def _aurc_interval(pairs: Pairs, difference: float) -> Interval:

@@ -14,7 +14,7 @@ from xnlp_tui.comparison.side import Side
 from xnlp_tui.core.errors import XnlpError, counted, listing
 from xnlp_tui.core.labels import Labels, LabelSets, united
 from xnlp_tui.core.rows import Rows
-from xnlp_tui.core.spellings import reconcile
+from xnlp_tui.core.spellings import reconcile, respelt
 from xnlp_tui.evaluation.results import mistakes
 from xnlp_tui.grouping.columns import NamedColumn, find_column, no_such_column
 
@@ -26,10 +26,7 @@ class Paired(NamedTuple):
     places: Int64  # among its own rows
     predicted: Labels
     wrong: Bool
-
-    @property
-    def confidence(self) -> Float64 | None:
-        return None if self.side.confidence is None else self.side.confidence[self.places]
+    confidence: Float64 | None
 
 
 @dataclass(frozen=True)
@@ -47,6 +44,7 @@ class Pairs:
     rows: Rows  # the queries, or else A's. They give each pair its number, id and text.
     places: Int64  # among those
     truth: Labels
+    classes: set[str]  # of the labels, the runs and the probabilities; any other answer is off the list
     a: Paired
     b: Paired
     matched_by: str | None
@@ -128,8 +126,8 @@ def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
 
     base, *_ = ours = [replace(rows, labels=spelt(rows.labels, f"the labels of {rows.source}")) for rows in files]
     to_a, to_b = (
-        Match(np.arange(len(base)), None) if _are_same(files[0], rows) else match(base, respelt)
-        for rows, respelt in zip(files[-2:], ours[-2:], strict=True)
+        Match(np.arange(len(base)), None) if _are_same(files[0], rows) else match(base, alike)
+        for rows, alike in zip(files[-2:], ours[-2:], strict=True)
     )
     notes += [*to_a.notes, *to_b.notes]
     is_matched, truth = (to_a.places >= 0) & (to_b.places >= 0), base.labels
@@ -142,6 +140,7 @@ def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
         why = "label most rows differently" if is_matched.any() else "have no row in common"
         raise XnlpError(f"{a.source} and {b.source} {why}; compare them on the same rows")
     truth = truth[places].compact()
+    known = {name for rows in ours for name in rows.labels.classes} | set(respelt([*a.classes, *b.classes], classes))
 
     def part(side: Side, found: Match) -> Paired:
         predicted = spelt(side.predicted, f"the predictions of {side.source}")[found.places[places]]
@@ -152,7 +151,16 @@ def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
             notes.append(f"left out {count} of {side.source} with no match in {lacking}: {listing(lost.tolist())}")
         if empty := int((~predicted.present & truth.present).sum()):
             notes.append(f"{side.source} has {counted(empty, 'answer')} left empty; those count as wrong")
-        return Paired(side, found.places[places], predicted, mistakes(predicted, truth))
+        confidence = None if side.confidence is None else side.confidence[found.places[places]]
+        if truth.names and (strange := [name for name in predicted.compact().classes if name not in known]):
+            is_strange = _having_any(predicted, set(strange))
+            count = counted(int(is_strange.sum()), "answer")
+            notes.append(
+                f"{side.source} has {count} with a label that no row has ({listing(strange, 3)}); those count as wrong"
+            )
+            if confidence is not None and side.rows.confidence is not None and not is_several:
+                confidence = np.where(is_strange, -np.inf, confidence)  # last, as `score` ranks them
+        return Paired(side, found.places[places], predicted, mistakes(predicted, truth), confidence)
 
     parts, disputed = (part(a, to_a), part(b, to_b)), base.numbers[is_disputed].tolist()
     if queries and (lost := base.numbers[(to_a.places < 0) & (to_b.places < 0)].tolist()):
@@ -166,7 +174,12 @@ def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
         notes.append(f"left out {counted(unlabelled, 'row')} without a label")
     matched = int(is_matched.sum())
     left_out = LeftOut(len(a.rows) - matched, len(b.rows) - matched, matched - len(places), unlabelled)
-    return Pairs(base, places, truth, *parts, to_b.by or to_a.by, left_out, list(dict.fromkeys(notes)))
+    return Pairs(base, places, truth, known, *parts, to_b.by or to_a.by, left_out, list(dict.fromkeys(notes)))
+
+
+def _having_any(labels: Labels, names: set[str]) -> Bool:
+    sets = labels.as_sets()
+    return np.isin(sets.codes, [code for code, members in enumerate(sets.members) if names.intersection(members)])
 
 
 def _are_same(first: Rows, second: Rows) -> bool:

@@ -46,6 +46,13 @@ class Side:
         return Side(source, results.split.rows, results.predicted, confidence, results, [*notes, *results.notes])
 
     @property
+    def classes(self) -> Sequence[str]:
+        """Those that its model is known to have."""
+        if self.results:
+            return self.results.run.classes
+        return self.rows.probabilities.classes if self.rows.probabilities else ()
+
+    @property
     def is_yours(self) -> bool:
         return self.results is None or self.results.predictions.source.is_yours
 

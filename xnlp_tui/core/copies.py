@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import regex
 
-from xnlp_kernels.arrays import Float32, Int64
+from xnlp_kernels.arrays import Bool, Float32, Int64
 from xnlp_tui.core.rows import Rows
 
 _FILLER = regex.compile(r"[\s\p{P}\p{Z}\p{Cf}]+")
@@ -38,3 +38,10 @@ def groups_of(keys: Iterable[bytes]) -> Int64:
 
 def copy_groups(rows: Rows) -> Int64:
     return groups_of(copy_keys(rows.texts, rows.vectors))
+
+
+def firsts(copies: Int64, among: Bool) -> Bool:
+    """Marks one row for each text among these."""
+    places, marked = np.flatnonzero(among), np.zeros_like(among)
+    marked[places[np.unique(copies[places], return_index=True)[1]]] = True
+    return marked

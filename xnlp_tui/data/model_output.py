@@ -143,11 +143,17 @@ def _predicted(sample: Sample, classes: Sequence[str], has_labels: bool) -> int 
             column
             for column in sample.headed(pattern)
             if sample.holds_classes(column, classes)
-            or (not classes and "pred" in sample.plain[column] and not sample.is_shares(column))
+            or (not classes and _says_prediction(sample, column) and not sample.is_shares(column))
         ]
         if matches:
             return matches[0] if len(matches) == 1 else None
     return None
+
+
+def _says_prediction(sample: Sample, column: int) -> bool:
+    """With no classes to check its cells against. `llm_answer` does, where `llm` may name the model."""
+    heading = sample.plain[column]
+    return "pred" in heading or bool(headings.ANSWER.fullmatch(heading) or heading.endswith("_label"))
 
 
 def _lone_probability(sample: Sample, predicted: int | None, classes: Sequence[str]) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -57,13 +57,20 @@ def class_figures(predicted: Labels, truth: Labels, nearby: Nearby, references: 
     return table
 
 
-def f1_scores(predicted: Labels, truth: Labels) -> tuple[float | None, float | None]:
-    """Micro and macro F1 of the labelled rows, over the classes that occur among them."""
+def f1_scores(predicted: Labels, truth: Labels, classes: Collection[str]) -> tuple[float | None, float | None]:
+    """Micro and macro F1 of the labelled rows, over the classes that occur among them.
+
+    An answer that is neither one of `classes` nor a true label is a mistake, but no class to average over.
+    """
     names, labelled = united(truth.classes, predicted.classes), truth.present
     pairs = zip(rows_by_class(truth[labelled], names), rows_by_class(predicted[labelled], names), strict=True)
-    counts = np.array([(2 * _shared(true, said), len(true) + len(said)) for true, said in pairs]).reshape(-1, 2)
-    doubled_right, both = counts[counts[:, 1] > 0].T
-    return (float(doubled_right.sum() / both.sum()), steady_mean(doubled_right / both)) if len(both) else (None, None)
+    doubled_right, support, said = np.reshape([(2 * _shared(*pair), *map(len, pair)) for pair in pairs], (-1, 3)).T
+    both, known = support + said, set(classes)
+    if not both.any():
+        return None, None
+    is_class = (support > 0) | (np.array([name in known for name in names]) & (said > 0))
+    macro = steady_mean(doubled_right[is_class] / both[is_class]) if is_class.any() else 0.0
+    return float(doubled_right.sum() / both.sum()), macro
 
 
 def confusions(predicted: Labels, truth: Labels) -> list[Confusion]:

@@ -24,7 +24,7 @@ def evaluate(
     answers, nearby, references = predictions.answers, predictions.nearby, predictions.references.labels
     (queries, k), occurrences = nearby.neighbours.shape, k_occurrence(nearby.neighbours, len(references))
     classes, headline = class_figures(answers.labels, truth, nearby, references), measure("", answers, truth)
-    micro_f1, macro_f1 = f1_scores(answers.labels, truth)
+    micro_f1, macro_f1 = f1_scores(answers.labels, truth, references.classes)
     return Evaluation(
         view=predictions.view,
         method=predictions.method,

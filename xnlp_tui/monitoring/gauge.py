@@ -1,7 +1,7 @@
 """Predicts rows a block at a time, with the chance that each prediction is right, and says what is usual."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from xnlp_tui.core.errors import XnlpError
 from xnlp_tui.core.events import progress
 from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.core.rows import Rows, no_labels
+from xnlp_tui.evaluation.chances import chances_at, fit_chances
 from xnlp_tui.evaluation.results import mistakes
 from xnlp_tui.evaluation.session import Session
 from xnlp_tui.prediction.methods import BEST
@@ -81,12 +82,14 @@ class Gauge:
         self._predictor = session.predictor(settings, policy)
         split, known = self._known(settings, policy)
         right = ~mistakes(known.answers.labels, split.rows.labels)
-        self.is_stand_in = known.source != self.method  # no labelled rows have the user's answers, so trust judges
+        lacks_yours = known.source != self.method  # none of the run's labelled rows has the user's answers
+        certified = policy.your_model.chances if policy and policy.your_model and lacks_yours else []
+        self.is_stand_in = lacks_yours and not certified  # then trust judges them
         counts = policy.predicted_counts if policy else {}
         # Two classifiers differ in their mix, so without usual answers of the user's, the nearest reference counts.
-        self._watches_nearest = self.is_stand_in and not counts
+        self._watches_nearest = lacks_yours and not counts
         is_fitted = self.method.confidence.is_probability and not self.method.is_yours and "dev" in session.run.splits
-        self._chance_at = None if is_fitted else _calibrated(self._sureness(known), right)
+        self._knots = certified or (None if is_fitted else fit_chances(self._sureness(known), right))
         novelty = np.array(policy.novelties) if policy else known.novelty
         cut = policy.novelty_cut if policy else float(np.quantile(novelty, _FAMILIAR, method="higher"))
         leeway = _LEEWAY if split.is_training or split.name not in session.run.manifest.inputs else 1
@@ -94,7 +97,7 @@ class Gauge:
             "training" if split.is_training else split.name,
             cut,
             Rate(int((novelty > cut).sum()), len(novelty), 1 if policy else leeway),
-            None if self.is_stand_in else Rate(int((~right).sum()), len(right), leeway),
+            None if lacks_yours else Rate(int((~right).sum()), len(right), leeway),
             counts or class_counts(self._classes(known)),
             policy.calibration.rows if policy and counts else len(known),
         )
@@ -118,7 +121,7 @@ class Gauge:
         predictions = self._predictor.predict_split(split := self._session.prepared.embed(rows))
         for text in predictions.notes:  # each kind once, whatever its counts
             self._notes.setdefault(re.sub(r"[\d,]+", "", text), text)
-        chances = self._chance_at(self._sureness(predictions)) if self._chance_at else predictions.confidence
+        chances = chances_at(self._sureness(predictions), self._knots) if self._knots else predictions.confidence
         return Block(split, predictions, chances * predictions.answers.labels.present, self._classes(predictions))
 
     def _known(self, settings: Settings, policy: Policy | None) -> tuple[Split, Predictions]:
@@ -176,15 +179,3 @@ def _is_test_fairer(run: Run, policy: Policy | None) -> bool:
     if policy and policy.source == test.source:
         return True
     return "dev" in run.splits and "dev" not in run.manifest.inputs and 2 * len(test) >= len(run.split("dev").rows)
-
-
-def _calibrated(sureness: Float64, right: Bool) -> Callable[[Float64], Float64]:
-    """By isotonic regression, since only the order of a confidence means anything."""
-    from scipy.optimize import isotonic_regression  # slow to import
-
-    levels, places, counts = np.unique(np.nan_to_num(sureness, neginf=-1e300, posinf=1e300), False, True, True)
-    rights, counts = np.bincount(places, right), counts.astype(np.float64)
-    counts[0] += 0.5  # half a mistake at each end, so that a few right rows never mean certainty
-    counts[-1] += 0.5
-    shares = isotonic_regression(rights / counts, weights=counts).x
-    return lambda values: np.asarray(np.interp(values, levels, shares))

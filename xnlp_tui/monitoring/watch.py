@@ -8,6 +8,7 @@ import numpy as np
 from xnlp_kernels.arrays import Bool, Int64
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.data.headings import plain
+from xnlp_tui.evaluation.resemblance import Resemblance
 from xnlp_tui.evaluation.session import Session
 from xnlp_tui.grouping.columns import NamedColumn, named_column
 from xnlp_tui.grouping.groups import Grouper, Groups
@@ -64,7 +65,10 @@ def watch(
     groups = periods_of(traffic, by)
     gauge, count = Gauge(session, settings, policy, traffic), len(groups.values)
     usual, sums, novel, parts = gauge.usual, _Sums(count), [], []
+    resemblance = Resemblance(policy) if policy else None
     for some, block in gauge.blocks("Predicting the traffic"):
+        if resemblance:
+            resemblance.add(block.split, block.predictions)
         sums.add(groups.codes[some], block, is_novel := block.predictions.novelty > usual.novelty_cut)
         novel.append(some.start + np.flatnonzero(is_novel))
         if truth.apart is None:
@@ -99,12 +103,14 @@ def watch(
     whole = measure(np.ones(len(truth.places), np.bool_), sums.chances.sum(), len(traffic))
     accepted = measure(judged.is_accepted, sums.accepted_chances.sum(), sums.accepted.sum())
     reasons = alarms.accuracy(whole) if count > 1 or truth.apart else []
-    if policy:
-        reasons += broken_promises(policy, judged, truth.weights, accepted, alarms.labels_level)
     caveats = [
         f"no labelled rows of {session.run.path} have your predictions, so their accuracy is judged by trust alone; "
-        "for a closer estimate, train with a --dev file that has them"
+        "for a closer estimate, give a --policy that was certified on them"
     ] * gauge.is_stand_in
+    if policy and resemblance:
+        reasons += broken_promises(policy, judged, truth.weights, accepted, alarms.labels_level)
+        reasons += resemblance.other_model()
+        caveats += resemblance.without_promise()
     return Monitoring(
         traffic.source,
         str(gauge.method),

@@ -77,6 +77,7 @@ class YourModel:
     headings: dict[str, str]  # by role, of the columns that held its predictions and its confidence
     classes: list[str]  # that it gives probabilities for
     confidences: list[float]  # in order; evenly thinned where there are many
+    chances: list[tuple[float, float]] = field(default_factory=list)  # a confidence, and how often it was right
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 from xnlp_kernels.arrays import Bool, Float64, Int64
 from xnlp_tui.core.labels import Labels, LabelSets
 from xnlp_tui.core.rows import Rows
+from xnlp_tui.core.spellings import respelt
 from xnlp_tui.grouping.columns import cell_text, named_column
 from xnlp_tui.grouping.groups import number_of
 from xnlp_tui.prediction.policy import PREDICTED, Group, Outcome, Policy, SetOutcome
@@ -45,7 +46,10 @@ def group_codes(by: str | None, groups: Sequence[Group], rows: Rows, predicted: 
         return next((place for place, low, high in spans if low <= number <= high), NO_GROUP)
 
     cells = named_column(rows, by).cells
-    codes = {cell: code(cell_text(cell)) for cell in set(cells)}
+    texts = {cell: cell_text(cell) for cell in set(cells)}
+    given = [text for text in texts.values() if text is not None]
+    spelt = dict(zip(given, respelt(given, [value for value in named if value is not None]), strict=True))
+    codes = {cell: code(None if text is None else spelt[text]) for cell, text in texts.items()}
     return np.array([codes[cell] for cell in cells], np.int64)
 
 
