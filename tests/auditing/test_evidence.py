@@ -31,6 +31,15 @@ def test_copies_do_not_hide_a_wrong_label():
     assert all(other.row % 150 != each.row % 150 for each in findings for other in each.related)
 
 
+def test_a_lone_copy_with_another_label_leaves_the_other_rows_their_own():
+    """As many distinct rows as rows, but in another order."""
+    rows = [(f"{text} number{row}", label) for row, (text, label) in enumerate(corpus(150, noise=0))]
+    rows[1], rows[90] = (rows[0][0], "sport"), (rows[90][0], "weather")
+    found = [each.row for each in xnlp_tui.audit(write_csv(Path("a.csv"), rows)) if each.kind == "label"]
+    assert set(found[:2]) == {1, 90}
+    assert len(found) < 10
+
+
 def test_copies_change_no_score_and_are_searched_once(monkeypatch, notices):
     monkeypatch.setattr(checks, "_FEWEST_TIMED", 100)
     monkeypatch.setattr(checks, "_PROBE", 16)

@@ -300,3 +300,53 @@ def test_a_picked_file_is_said_to_be_no_sample_and_its_suggestions_are_not_yours
     outcome = xnlp("score", text_run, file, "--format", "json")
     assert outcome.json["view"] == "ngram"
     assert "figures on them do not hold for the traffic" in outcome.err
+
+
+FLAGS = np.random.default_rng(1).integers(2, size=(2, 30))
+
+
+@pytest.mark.parametrize(
+    ("extra", "is_noted"),
+    [
+        *(({name: FLAGS[1]}, False) for name in ("has_response", "is_llm")),
+        *(({name: FLAGS[1]}, True) for name in ("result", "model")),
+        *(({name: SURE}, True) for name in ("lang_prob", "p", "score_1")),
+        ({"p1": SURE, "p2": SURE}, True),
+    ],
+)
+def test_beside_two_classes_an_unrelated_column_is_no_prediction(extra, is_noted):
+    rows = read({"text": TEXTS, "label": FLAGS[0]} | extra, ["0", "1"], base=False)
+    assert (rows.predicted.names, rows.probabilities, set(rows.columns)) == ([], None, set(extra))
+    assert ["not using" in note for note in rows.notes] == [True] * is_noted
+
+
+@pytest.mark.parametrize("heading", ["product_model", "model", "is_suggestion", "llm", "cats", "probability"])
+def test_labels_under_a_heading_that_a_models_output_might_have(xnlp, heading):
+    train, test = (saved({"text": TEXTS, heading: LABELS}, name, base=False) for name in ("train.csv", "test.csv"))
+    xnlp("train", train, test, "-o", "run.h5")
+    for queries in [], [test]:
+        figures = xnlp("score", "run.h5", *queries, "--format", "json").json
+        assert (figures["view"], figures["labelled"]) == ("ngram", 30)
+
+
+def test_a_vague_heading_is_a_prediction_where_the_labels_had_another():
+    rows = read_rows(saved({"text": TEXTS, "new_model": SAID}, base=False), Reading(), CLASSES, label_heading="label")
+    assert (names(rows.predicted), rows.labels.names) == (SAID, [])
+
+
+@pytest.mark.parametrize("heading", ["suggestion", "llm_response"])
+def test_texts_under_such_a_heading_are_not_passed_over_for_a_column_of_names(heading):
+    assert read({heading: TEXTS, "label": LABELS, "author": ["ann", "bo"] * 15}, None, base=False).texts == TEXTS
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"score": range(30), "annotation": ["ok", "check"] * 15},
+        {"score": SURE, "annotation": [""] * 30},
+        {"dim1": ["web"] * 30, "dim2": ["uk"] * 30},
+    ],
+)
+def test_headings_alone_make_no_pipelines_output_and_no_vector(extra):
+    rows = read(extra, None)
+    assert (names(rows.labels), rows.predicted.names, rows.vectors) == (LABELS, [], None)

@@ -96,3 +96,9 @@ except OSError as error:
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
     )
     assert (outcome.stdout, outcome.stderr, Path("b.xlsx").exists()) == ("b.xlsx\n", "", False)
+
+
+def test_a_class_that_is_a_whole_listed_cell_is_not_wrapped_again():
+    Path("a.csv").write_text("text,label\nrain,['a']\nsnow,['b']\n")
+    write_corrected(Path("a.csv"), Reading(), None, {0: "['b']"}, Path("copy.csv"))
+    assert Path("copy.csv").read_text() == "text,label\nrain,['b']\nsnow,['b']\n"

@@ -60,3 +60,19 @@ def test_decisions_on_lists_of_labels_give_the_same_copy(xnlp):
     assert [each.label for each in review.read().decisions] == [["food", "sport"], None, []]
     xnlp("audit", "tags.h5", "tags.jsonl", "--apply", review.path, "-o", "copy.jsonl")
     assert Path("copy.jsonl").read_text() == Path("corrected.jsonl").read_text()
+
+
+def test_a_flag_may_name_a_column_whose_heading_the_run_did_not_keep(xnlp):
+    plain = xnlp("score", "texts.h5", "--format", "json").json
+    flags = "--text-column", "text", "--label-column", "label", "--predicted-column", "predicted"
+    assert xnlp("score", "texts.h5", *flags, "--format", "json").json == plain
+    assert "names no column" in xnlp.refusal("score", "texts.h5", "new.csv", "--predicted-column", "mine")
+
+
+def test_decisions_find_the_run_that_an_earlier_release_made_of_the_file(xnlp, home):
+    path = Review(open_run("texts.h5")).path
+    (home / "runs").mkdir(parents=True)
+    shutil.move("texts.h5", home / "runs")
+    xnlp("audit", "train.csv", "--apply", path, "-o", "copy.csv")
+    assert Path("copy.csv").read_text() == Path("corrected.csv").read_text()
+    assert "texts.h5" in xnlp("audit", "train.csv", "--decisions", path).err

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from xnlp_tui.api.options import OpeningFlags, ReadingFlags, given_paths, score_options
-from xnlp_tui.auditing.decisions import read_decisions, write_copy
+from xnlp_tui.auditing.decisions import read_decisions, stated_decisions, write_copy
 from xnlp_tui.auditing.findings import FEWEST_VERDICTS, Finding
 from xnlp_tui.auditing.pool import Pool
 from xnlp_tui.auditing.ranking import Audit, find_all, what_is_left
 from xnlp_tui.core.errors import XnlpError, counted, listing
 from xnlp_tui.core.events import notice
-from xnlp_tui.core.files import File, check_file, check_output, optional_path
+from xnlp_tui.core.files import File, check_output, optional_path
 from xnlp_tui.core.rows import Reading
 from xnlp_tui.data.in_memory import Data
 from xnlp_tui.runs.run import Run, is_run_file
@@ -31,9 +31,7 @@ def audited(
     run: Run | Data, queries: Data | None, decisions: Path | None, split: str | None = None, **flags: Any
 ) -> Audit:
     """Says its notes. `split` keeps the findings in one file."""
-    if decisions:
-        check_file(decisions)
-    asked = score_options(run, queries, **flags)
+    asked = score_options(run, queries, cited=stated_decisions(decisions).run if decisions else None, **flags)
     session, standing = asked.session, {}
     if decisions:
         made = read_decisions(decisions, session.run)
@@ -66,7 +64,8 @@ def apply_decisions(
 ) -> None:
     """Write a corrected copy of one of the run's files. `original` is where that file is, if it has moved."""
     check_output(Path(output), force, given_paths(run, decisions))
-    opened = run if isinstance(run, Run) else find_run(Path(run), Reading(**reading))
+    cited = stated_decisions(Path(decisions)).run
+    opened = run if isinstance(run, Run) else find_run(Path(run), Reading(**reading), cited=cited)
     if not (original or isinstance(run, Run) or split != "train" or is_run_file(Path(run))):
         original = run
     made = read_decisions(Path(decisions), opened)

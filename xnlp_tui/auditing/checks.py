@@ -40,7 +40,7 @@ def check_all(pool: Pool, hardware: Hardware) -> Tree:
     with progress("Grouping copies"):
         copies = groups_of(copy_keys(texts, spaces[0] if run.views == [IMPORTED] else None))
         distinct = Distinct.of(copies, pool.labels.codes)
-    if len(distinct.places) < len(pool):
+    if distinct.group_count < len(pool):
         texts = None if texts is None else [texts[place] for place in distinct.places.tolist()]
         spaces = [taken(vectors, distinct.places) for vectors in spaces]
     labels = pool.labels[distinct.places]

@@ -111,8 +111,13 @@ class Review:
             return after
 
 
+def stated_decisions(path: Path) -> Decisions:
+    return read_users_document(path, Decisions, "xnlp-decisions", newest=_WITH_LISTS)
+
+
 def read_decisions(path: Path, run: Run) -> Decisions:
-    read, inputs = read_users_document(path, Decisions, "xnlp-decisions", newest=_WITH_LISTS), run.manifest.inputs
+    """They must be this run's."""
+    read, inputs = stated_decisions(path), run.manifest.inputs
     if read.run != run.id:
         raise XnlpError(f"{path} was made for the run {read.run}, but {run.path} is {run.id}; give that run")
     for role in {each.split for each in read.decisions}:
@@ -149,6 +154,7 @@ def write_copy(
     last = int(pool.numbers[pool.files == pool.roles.index(role)].max())
     if strange := [row for row in changes if not 0 <= row <= last]:
         raise XnlpError(f"the decisions name row {listing(strange)}, but the rows of {source} are 0 to {last:,}")
-    write_corrected(source, run.manifest.reading, None if is_training else set(run.classes), changes, output)
+    classes, heading = (None, None) if is_training else (set(run.classes), run.references.rows.headings.get("label"))
+    write_corrected(source, run.manifest.reading, classes, changes, output, label_heading=heading)
     dropped = sum(label is None for label in changes.values())
     return f"wrote {output}: {counted(len(changes) - dropped, 'row')} relabelled and {dropped:,} dropped"

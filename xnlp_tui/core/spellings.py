@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from xnlp_tui.core.errors import XnlpError, listing, quoted
 
-_WRAPPING = " \t\r\n\"'`*.!“”‘’«»「」。"
+_WRAPPING = " \t\r\n\"'`*.!“”‘’«»「」。[]"
 _NUMBERED = re.compile(r"label[_ -]?(\d+)", re.IGNORECASE)  # the names of a head that was given none
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0+)?")
 _JOINT = re.compile(r"(?<=[^\W\d])[\s_.-]+(?=\w)|(?<=\d)[\s_-]+(?=[^\W\d])")

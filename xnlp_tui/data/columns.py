@@ -39,12 +39,14 @@ def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
     if purpose.several and not marks and "label" not in flagged:
         marks = _marks_of_classes(sample, classes)
     if not flagged & {"label", "predicted"}:
-        found |= _pipeline_output(sample)
+        found |= _pipeline_output(sample, classes)
     for role in USUAL:
         if found.get(role) is None and not (role == "label" and marks):
             found[role] = sample.take(_headed(sample, role, classes))
     vector = _vector_by_content(sample, classes) if (named := found.pop("vector")) is None else [named]
     has_text = found["text"] is not None
+    if found.get("label") is None and not marks and purpose.label_heading:
+        found["label"] = sample.take(next(iter(_headed_so(sample, purpose.label_heading)), None))
     if found.get("label") is None and not marks:
         marks = _marks_of_classes(sample, classes) if classes else _marks_by_content(sample)
         found["label"] = None if marks else sample.take(_label_by_content(sample, purpose, has_text or bool(vector)))
@@ -55,7 +57,7 @@ def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
     if not classes and sample.free:
         classes = sorted(set(marks if label is None else sample.labels(label)), key=natural_order)
     columns = Columns(**found, vector=vector, label_marks=marks, probabilities=probabilities)  # type: ignore[arg-type]
-    columns = with_model_output(sample, columns, classes)
+    columns = with_model_output(sample, columns, classes, knows_labels=bool(purpose.label_heading))
     unused = [(picked, _PICKED), *(_unused(sample, columns, classes) if sample.free else ())]
     if vector and purpose.ignore_vectors and columns.text is not None:
         unused.append((vector, "to use those vectors in place of the texts, run `xnlp import`"))
@@ -71,6 +73,8 @@ def check_flags(reading: Reading, *files: Rows, trained: Reading | None = None) 
     for role, flag in reading.flags().items():
         if trained is not None and role in ("text", "label") and trained.flags().get(role) == flag:
             continue
+        if any(not rows.headings and _has_role(rows, role) for rows in files):  # as a run of format 1 stores them
+            continue
         found = [rows.headings[role] for rows in files if role in rows.headings]
         if files and not any(flag.strip().isdigit() or _plain_list(flag) == _plain_list(each) for each in found):
             present = [heading for rows in files for heading in (*rows.headings.values(), *rows.columns)]
@@ -79,6 +83,10 @@ def check_flags(reading: Reading, *files: Rows, trained: Reading | None = None) 
                 f"{' or '.join(dict.fromkeys(rows.source for rows in files))}{nearest_heading(flag, present)}; "
                 f"choose among {listing(dict.fromkeys(present), 12)}"
             )
+
+
+def _has_role(rows: Rows, role: str) -> bool:
+    return bool({"text": rows.texts, "label": rows.labels.names, "predicted": rows.predicted.names}.get(role))
 
 
 def _plain_list(headings: str) -> set[str]:
@@ -164,13 +172,17 @@ def _marks_by_content(sample: Sample) -> dict[str, int]:
     return _marks(sample, columns) if len(columns) > 2 or (len(columns) == 2 and not list(rivals)) else {}
 
 
-def _pipeline_output(sample: Sample) -> dict[str, int | None]:
+def _pipeline_output(sample: Sample, classes: Sequence[str]) -> dict[str, int | None]:
     """A Hugging Face pipeline calls its prediction `label`, and its confidence `score`."""
     by_heading = {sample.plain[column]: column for column in sample.free}
     truths = [by_heading[heading] for heading in headings.TRUTH if heading in by_heading]
     if len(truths) != 1 or not {"label", "score"} <= set(by_heading) or set(by_heading) & set(USUAL["predicted"]):
         return {}
-    return {"label": sample.take(truths[0]), "predicted": sample.take(by_heading["label"])}
+    truth, said = truths[0], by_heading["label"]
+    are_alike = sample.holds_classes(truth, classes) or sample.holds_classes(said, set(sample.labels(truth)))
+    if not (are_alike and sample.is_shares(by_heading["score"])):
+        return {}
+    return {"label": sample.take(truth), "predicted": sample.take(said)}
 
 
 def _headed(sample: Sample, role: str, classes: Sequence[str]) -> int | None:
@@ -214,7 +226,8 @@ def _vector_by_content(sample: Sample, classes: Sequence[str]) -> list[int]:
         numbers = [notation.number(cell) for column in columns for cell in sample.cells(column, 5)]
         are_shares = all(each is not None and 0 <= each <= 1 for each in numbers)
         are_probabilities = are_shares and (len(run) == len(classes) or sample.sum_to_one(columns))
-        if is_named or (any(each and each % 1 for each in numbers) and None not in numbers and not are_probabilities):
+        are_fractions = any(each and each % 1 for each in numbers) and None not in numbers
+        if (is_named and sample.mostly(columns[0], notation.number)) or (are_fractions and not are_probabilities):
             sample.take_all(columns)
             return columns
     for column in sample.free:
@@ -232,6 +245,10 @@ def _guessable(sample: Sample) -> list[int]:
 
 def _label_by_content(sample: Sample, purpose: Purpose, has_text: bool) -> int | None:
     free, classes = _guessable(sample), purpose.classes or ()
+    if purpose.label_heading:  # the labels had another heading, so `model` is the user's
+        free = [column for column in free if column not in sample.headed(headings.MODEL)]
+    if purpose.is_training and not any(map(sample.recurs, free)):  # labels are needed, whatever their heading
+        free += [each for each in sample.free if each not in free and sample.recurs(each) and sample.strings(each)]
     matches = [column for column in free if sample.holds_classes(column, classes)]
     if purpose.classes is not None and (matches or sample.has_header):
         free = matches
@@ -259,7 +276,9 @@ def _text_by_content(sample: Sample, is_needed: bool) -> int | None:
         return [column for column in columns if any(type(value) is str for value in sample.values(column))]
 
     free = texts(_guessable(sample)) or (texts(sample.free) if is_needed else [])
-    matches = list(filter(sample.is_wordy, free)) or (free if is_needed else [])
+    matches = list(filter(sample.is_wordy, free))
+    if is_needed and not matches:  # `llm_response` is the text, rather than a column of names
+        matches = [each for each in sample.free if sample.is_wordy(each) and not sample.recurs(each)] or free
     if len(matches) == 1 or not is_needed:
         return matches[0] if len(matches) == 1 else None
     if any(headings.SECOND_TEXT.fullmatch(sample.plain[column]) for column in matches):

@@ -29,8 +29,9 @@ def write_corrected(
     changes: Changes,
     output: Path,
     several: bool = False,
+    label_heading: str | None = None,
 ) -> None:
-    """`classes` and `several` are as the source was read with: the run's, unless that is its training file."""
+    """`classes`, `several` and `label_heading` are as the source was read with. A training file has no classes."""
     if is_npz(source) != is_npz(output):
         raise XnlpError(
             f"a copy of {source.name} must {'' if is_npz(source) else 'not '}be an .npz file; rename {output}"
@@ -39,7 +40,8 @@ def write_corrected(
         _correct_npz(source, changes, output)
         return
     with open_table(source, reading) as table:
-        edits = _edits(table, str(source), reading, Purpose(in_order(classes), several), changes)
+        purpose = Purpose(in_order(classes), several, label_heading=label_heading)
+        edits = _edits(table, str(source), reading, purpose, changes)
     if table.copy and _is_same_format(source, output):
         with replacing(output) as temporary, compressing(temporary, output.suffix) as stream:
             table.copy(edits, output, stream)
@@ -99,7 +101,10 @@ class _LabelWriter:
         self._names = set(columns.label_marks or map(str.strip, names))
 
     def cells(self, record: Record, new: str | Sequence[str]) -> dict[int, Any]:
-        labels = respelt([new] if isinstance(new, str) else new, self._names)
+        given = [new] if isinstance(new, str) else new
+        if self._is_listed and isinstance(new, str):  # a run of format 1 took a whole cell for its class
+            given = notation.label_list(new) or given
+        labels = respelt(given, self._names)
         marks, column = self._columns.label_marks, self._columns.label
         if (marks or self._places) and (strange := [label for label in labels if label not in self._names]):
             raise XnlpError(

@@ -32,14 +32,16 @@ RARER = {"label": (*TRUTH, *PLURAL)}
 
 # These are patterns of plain headings, and count only where the cells bear them out.
 PREDICTION = re.compile(
-    r"(.*[_.])?(pred|preds|predict|predicted|predictions?|suggest(ed|ions?)|guess)([_.].*)?|predicted.+|y_?hat|y_?pred.*"
-    r"|prediction\(.+\)|scored_labels?"
-    r"|(.*[_.])?(model|llm|gpt[^_]*)([_.].*)?"
+    r"(?!is_|has_)((.*[_.])?(pred|preds|predict|predicted|predictions?|suggested|guess)([_.].*)?|predicted.+|y_?hat"
+    r"|y_?pred.*|prediction\(.+\)|scored_labels?|.+\.suggestion|(.*[_.])?(llm|gpt[^_]*)([_.].*)?"
+    r"|(.*[_.])?model[_.](label|class|intent|answer|output|response|result)s?)"
 )
 ANNOTATOR = re.compile(r"(.*[_.])?(annotator|rater|human|original|orig|old|previous)([_.\d].*)?")
 ANSWER = re.compile(r"(.*[_.])?(answer|response|output|completion|result|content)s?")
+MODEL = re.compile(r"(.*[_.])?(model|suggestions?)([_.].*)?")  # may also head labels: `car_model`, `is_suggestion`
 CONFIDENCE = re.compile(r"(.*[_.])?(confidence|conf|certainty|log_?prob)(_(score|level|pct|percent))?_?(\(?%\)?)?")
 PROBABILITY = re.compile(r"(.*[_.])?(prob|proba|probability)|p")
+OWN_PROBABILITY = re.compile(r"((y|pred|predicted|prediction|model|label|class|pos|positive)[_.])?(proba?|probability)")
 SCORE = re.compile(r"((y|pred|predicted|prediction|model|label|top|max|.*suggestion)[_.])?score")
 PROBABILITIES = re.compile(r"(.*[_.])?(probs?|probas?|probability|probabilities|scores|cats|softmax)")
 LOGITS = re.compile(r"(.*[_.])?logits?([_.].*|\d+)?")

@@ -29,13 +29,15 @@ def looks_like_output(sample: Sample, column: int) -> bool:
     """Such a column is never guessed to be the text or the true label."""
     heading = sample.plain[column]
     numbers = headings.CONFIDENCE, headings.PROBABILITY, headings.PROBABILITIES, headings.LOGITS
-    if any(pattern.fullmatch(heading) for pattern in (headings.PREDICTION, *numbers)) or sample.is_scored(column):
+    if headings.PREDICTION.fullmatch(heading) or sample.is_scored(column):
         return True
+    if any(pattern.fullmatch(heading) for pattern in numbers):
+        return not sample.mostly(column, lambda cell: cell if isinstance(cell, str) and cell[0].isalpha() else None)
     return sample.has_header and sample.is_shares(column) and not sample.is_marks(column) and not sample.recurs(column)
 
 
-def with_model_output(sample: Sample, columns: Columns, classes: Sequence[str]) -> Columns:
-    """`classes` are the run's, or else those that the sample's labels show."""
+def with_model_output(sample: Sample, columns: Columns, classes: Sequence[str], knows_labels: bool) -> Columns:
+    """`classes` are the run's, or else those that the sample's labels show. The run may know its labels' heading."""
     if columns.predicted is not None:
         classes = classes or sorted(set(sample.labels(columns.predicted)), key=natural_order)
     for form, group in _columns_by_class(sample, classes):
@@ -50,9 +52,11 @@ def with_model_output(sample: Sample, columns: Columns, classes: Sequence[str]) 
     if not columns.probabilities:
         columns = _with_packed(sample, columns, classes)
     if not columns.has_predictions:
-        columns = replace(columns, predicted=sample.take(_predicted(sample, classes, columns.label is not None)))
+        columns = replace(
+            columns, predicted=sample.take(_predicted(sample, classes, knows_labels or columns.label is not None))
+        )
     if not columns.has_probabilities and columns.confidence is None and len(classes) == 2:
-        columns = replace(columns, probabilities=_lone_probability(sample, columns.predicted, classes))
+        columns = replace(columns, probabilities=_lone_probability(sample, columns, classes))
     if columns.has_predictions and columns.confidence is None:
         columns = replace(columns, confidence=sample.take(next(iter(_confidences(sample)), None)))
     return columns
@@ -60,12 +64,12 @@ def with_model_output(sample: Sample, columns: Columns, classes: Sequence[str]) 
 
 def unused_output(sample: Sample, columns: Columns, classes: Sequence[str]) -> Iterator[tuple[list[int], str]]:
     """The columns left over that look like a model's output, each kind with the way to use it."""
-    are_words = not all(notation.number(name) is not None or notation.mark(name) is not None for name in classes)
+    may_be_any = _are_words(classes) and not columns.has_predictions
     labels = [] if columns.label is None else sample.cells(columns.label)
     alike = [
         column
         for column in sample.free
-        if (headings.PREDICTION.fullmatch(sample.plain[column]) or (are_words and not columns.has_predictions))
+        if (may_be_any or _may_name_predictions(sample.plain[column]))
         and not headings.ANNOTATOR.fullmatch(sample.plain[column])
         and sample.cells(column) != labels
         and (sample.holds_classes(column, classes) or _is_named_prediction(sample, column, columns))
@@ -74,14 +78,15 @@ def unused_output(sample: Sample, columns: Columns, classes: Sequence[str]) -> I
     yield truths, "if that is the true label, name it with --label-column"
     others = [column for column in alike if column not in truths]
     yield others, "if that is your model's prediction, name it with --predicted-column"
-    confidences = [] if columns.has_predictions else _confidences(sample)
+    lone = sample.headed(headings.PROBABILITY) if len(classes) == 2 else []  # more likely that of one class
+    confidences = [] if columns.has_predictions else [each for each in _confidences(sample) if each not in lone]
     yield confidences, "a confidence needs predictions, so name those with --predicted-column"
     numbers = [
         column
         for column in sample.free
         if column not in (*alike, *confidences)
         and not columns.has_probabilities
-        and _looks_like_probabilities(sample, column, classes)
+        and ((column in lone and sample.is_shares(column)) or _looks_like_probabilities(sample, column, classes))
     ]
     yield numbers, "to use probabilities, give each class a column prob_<label> with numbers from 0 to 1"
 
@@ -98,10 +103,13 @@ def _columns_by_class(sample: Sample, classes: Sequence[str]) -> Iterator[tuple[
         matched = {name: column for name, column in group.items() if spelt[name] in classes}
         if not set(group.values()) <= set(sample.free):
             group = matched = {name: column for name, column in matched.items() if column in sample.free}
-        if len(group) > 1 and (matched or ("prob" in form and not classes)) and sample.sum_to_one(group.values()):
+        is_whole = (
+            len(group) > 1 and (matched or ("prob" in form and not classes)) and sample.sum_to_one(group.values())
+        )
+        if is_whole or (len(matched) > 1 and form != "*" and 2 * len(matched) >= len(classes)):
             yield form, _in_order(group)
-        elif matched and form != "*" and 2 * len(matched) >= len(classes):
-            yield form, _in_order(group if len(matched) > 1 else matched)
+        elif len(group) == len(matched) == 1 and len(classes) <= 2 and form != "*" and "score" not in form:
+            yield form, matched  # `positive_score` may as well be a lexicon's
         elif len(matched) == len(classes) > 1:
             yield form, _in_order(matched)
 
@@ -110,7 +118,7 @@ def _with_packed(sample: Sample, columns: Columns, classes: Sequence[str]) -> Co
     """One cell may hold the scores of all classes, or a prediction with its score."""
     for column in [*([] if columns.predicted is None else [columns.predicted]), *sample.free]:
         heading = sample.plain[column]
-        patterns = headings.PROBABILITIES, headings.PREDICTION, headings.ANSWER
+        patterns = headings.PROBABILITIES, headings.PREDICTION, headings.MODEL, headings.ANSWER
         is_named = column == columns.predicted or any(pattern.fullmatch(heading) for pattern in patterns)
         if not (is_named or (sample.is_scored(column) and sample.holds_classes(column, classes))):
             continue
@@ -137,8 +145,10 @@ def _with_packed(sample: Sample, columns: Columns, classes: Sequence[str]) -> Co
     return columns
 
 
-def _predicted(sample: Sample, classes: Sequence[str], has_labels: bool) -> int | None:
-    for pattern in (headings.PREDICTION, headings.ANSWER)[: 1 + has_labels]:
+def _predicted(sample: Sample, classes: Sequence[str], knows_labels: bool) -> int | None:
+    """A vague heading counts only where it cannot be the labels', and the classes are words: any flag holds 0 and 1."""
+    vague = (headings.MODEL, headings.ANSWER) if knows_labels and _are_words(classes) else ()
+    for pattern in headings.PREDICTION, *vague:
         matches = [
             column
             for column in sample.headed(pattern)
@@ -150,18 +160,29 @@ def _predicted(sample: Sample, classes: Sequence[str], has_labels: bool) -> int 
     return None
 
 
+def _may_name_predictions(heading: str) -> bool:
+    patterns = headings.PREDICTION, headings.MODEL, headings.ANSWER
+    return not heading.startswith(("is_", "has_")) and any(pattern.fullmatch(heading) for pattern in patterns)
+
+
+def _are_words(classes: Sequence[str]) -> bool:
+    return not all(notation.number(name) is not None or notation.mark(name) is not None for name in classes)
+
+
 def _says_prediction(sample: Sample, column: int) -> bool:
     """With no classes to check its cells against. `llm_answer` does, where `llm` may name the model."""
     heading = sample.plain[column]
     return "pred" in heading or bool(headings.ANSWER.fullmatch(heading) or heading.endswith("_label"))
 
 
-def _lone_probability(sample: Sample, predicted: int | None, classes: Sequence[str]) -> dict[str, int]:
+def _lone_probability(sample: Sample, columns: Columns, classes: Sequence[str]) -> dict[str, int]:
     """Of two classes, a heading such as `probability` may give that of one, whichever was predicted."""
+    predicted, label = columns.predicted, None if columns.label is None else sample.plain[columns.label]
     for column in filter(sample.is_shares, (*sample.headed(headings.PROBABILITY), *sample.headed(headings.SCORE))):
         if predicted is None:
-            positive = respelt(["1", "0"], classes)
-            if set(positive) == set(classes) and sample.plain[column] != "score" and not sample.is_marks(column):
+            heading, positive = sample.plain[column].removeprefix(f"{label}_"), respelt(["1", "0"], classes)
+            is_own = headings.OWN_PROBABILITY.fullmatch(heading) or headings.SCORE.fullmatch(heading)
+            if is_own and heading != "score" and set(positive) == set(classes) and not sample.is_marks(column):
                 sample.take(column)
                 return {positive[0]: column}
             continue

@@ -41,14 +41,17 @@ def read_rows(
     several: bool = False,
     ignore_vectors: bool = False,
     trained: Reading | None = None,
+    label_heading: str | None = None,
 ) -> Rows:
     """From a path, or from Python, in which case no disk is touched.
 
     `classes` are those of the run that the rows are queries for, and `several` says that it is multi-label. Without
     them, the rows must have labels. With `ignore_vectors`, vectors beside texts are left unread, and a note says so.
-    The columns of texts and labels that `trained` names keep those roles, where the rows have them.
+    The columns of texts and labels that `trained` names keep those roles, where the rows have them. Failing
+    that and the usual headings, the labels are under the training file's `label_heading`.
     """
-    return _read(data, reading, Purpose(in_order(classes), several, ignore_vectors, trained=trained or Reading()))
+    purpose = Purpose(in_order(classes), several, ignore_vectors, False, trained or Reading(), label_heading)
+    return _read(data, reading, purpose)
 
 
 def read_predictions(
@@ -72,14 +75,14 @@ def stream_rows(
     ignore_vectors: bool = False,
     dimensions: int | None = None,
     trained: Reading | None = None,
+    label_heading: str | None = None,
 ) -> Iterator[Rows | BadLine]:
     """Standard input as it arrives. No row is held back for the next, and no note comes twice.
 
     With `ignore_vectors` each line needs a text, and with `dimensions` a vector of that width.
     """
-    stream = Stream(
-        reading, Purpose(in_order(classes), several, ignore_vectors, trained=trained or Reading()), dimensions
-    )
+    purpose = Purpose(in_order(classes), several, ignore_vectors, False, trained or Reading(), label_heading)
+    stream = Stream(reading, purpose, dimensions)
     for lines in line_batches(sys.stdin.buffer, reading.encoding):
         yield from stream.read(lines)
     if not stream.count:

@@ -23,6 +23,7 @@ class Purpose(NamedTuple):
     ignore_vectors: bool = False  # the models read texts
     is_comparison: bool = False  # only labels and predictions matter
     trained: Reading = Reading()  # the flags by which that run's training file was read
+    label_heading: str | None = None  # in that file, where the run knows it
 
     @property
     def is_training(self) -> bool:

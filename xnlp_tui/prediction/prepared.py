@@ -50,6 +50,7 @@ class PreparedRun:
             several=run.is_multi_label,
             ignore_vectors=self._reads_texts,
             trained=run.manifest.reading,
+            label_heading=run.references.rows.headings.get("label"),
         )
 
     def stream(self, reading: Reading) -> Iterator[Rows | BadLine]:
@@ -63,6 +64,7 @@ class PreparedRun:
             ignore_vectors=reads_texts,
             dimensions=width,
             trained=run.manifest.reading,
+            label_heading=run.references.rows.headings.get("label"),
         )
 
     def model(self, view: str) -> Model | None:

@@ -38,12 +38,14 @@ def read_splits(recipe: Recipe) -> Splits:
         train = train.take(np.flatnonzero(train.labels.present))
     notes += check_classes(train.labels, train.source)
     classes, several = train.labels.classes, isinstance(train.labels, LabelSets)
-    added = []
+    added, heading = [], train.headings.get("label")
     for path in recipe.added:
         added.append(read_added(path, recipe.reading, classes, several))
         classes = united(classes, added[-1].labels.classes)
     splits = {
-        name: read_rows(path, recipe.reading, classes, several=several, ignore_vectors=reads_texts)
+        name: read_rows(
+            path, recipe.reading, classes, several=several, ignore_vectors=reads_texts, label_heading=heading
+        )
         for name, path in (("dev", recipe.dev), ("test", recipe.test))
         if path
     }

@@ -28,7 +28,7 @@ class Export:
 def export_of(records: Callable[[], Iterator[Object]], source: str, named: Collection[str]) -> Export:
     """Each call of `records` reads the file from its start. `named` holds the headings that flags name."""
     first = next(records(), {})
-    if isinstance(first.get("data"), dict) and isinstance(first.get("annotations"), list):
+    if isinstance(first.get("data"), dict) and isinstance(first.get("annotations"), list) and "text" not in first:
         return _LabelStudio(records(), source, named)
     if (
         first.get("answer") in ("accept", "reject", "ignore")
