@@ -88,12 +88,6 @@ def test_shift_jis():
     assert pairs(read(delimited([("本文", "ラベル"), *japanese]).encode("cp932"))) == japanese
 
 
-@pytest.mark.parametrize("labels", ["正負", ("肯定", "否定")])
-def test_shift_jis_labels_on_english_texts(labels):
-    rows = [(f"Where is the card that I ordered {days} days ago", labels[days % 2]) for days in range(100)]
-    assert pairs(read(delimited([HEADED[0], *rows]).encode("cp932"))) == rows
-
-
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -94,8 +93,6 @@ def _encoding_of(path: Path) -> str:
             return "utf-8"
     import chardet
 
-    if b"\0" not in head:  # ASCII cells say nothing of the encoding, and would drown a few labels in Japanese
-        head = b" ".join(dict.fromkeys(cell for cell in re.split(rb"[\t\r\n,;]", head) if not cell.isascii()))
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(head, encoding_era=era, max_bytes=_HEAD, prefer_superset=True, compat_names=False)
     if found["encoding"] is None:
