@@ -132,3 +132,11 @@ def test_a_misspelt_class_gets_a_note_that_names_the_nearest(xnlp):
         "lacks"
         not in xnlp("audit", run.path, "--apply", decisions_for(run, (1, "relabel", "tools")), "-o", "b.npz").err
     )
+
+
+def test_near_copies_that_each_have_a_copy_are_not_called_the_same(xnlp):
+    essay = " ".join(np.random.default_rng(0).choice(FILLER.split(), 200))
+    rows = [*corpus(), *[(f"{essay} approved", "food")] * 2, *[(f"{essay} denied", "sport")] * 2]
+    conflicts = found(xnlp, "conflict", write_csv(Path("a.csv"), rows))
+    assert [0.9 < each["score"] < 1 for each in conflicts] == [True] * 4
+    assert [each["score"] for each in found(xnlp, "duplicate", "a.csv")] == [1, 1]

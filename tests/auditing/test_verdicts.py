@@ -7,7 +7,7 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 import xnlp_tui
-from samples import write_npz
+from samples import blobs, write_npz
 from xnlp_tui.auditing.findings import Doubt
 from xnlp_tui.auditing.verdicts import learn
 
@@ -92,3 +92,13 @@ def test_the_interval_holds_the_count_and_is_wide_where_no_verdict_fell():
     at_random, at_the_top = np.median(np.reshape(widths, (-1, 2)), axis=0)
     assert held >= 35
     assert at_random < 170 < 0.6 * at_the_top
+
+
+def test_dropping_duplicates_in_one_file_says_nothing_of_anothers_labels(xnlp):
+    vectors, labels = blobs(150)
+    twice = np.r_[:150, :40]
+    run = xnlp_tui.import_vectors(
+        write_npz(Path("a.npz"), vectors[twice], labels[twice]), write_npz(Path("b.npz"), *blobs(60, seed=1))
+    )
+    made = decisions(run, *((row, "keep") for row in range(50, 80)), *((row, "drop") for row in range(150, 190)))
+    assert "judging by 30 verdicts" in xnlp("audit", run.path, "--decisions", made, "--split", "test").out

@@ -62,7 +62,7 @@ def check_all(pool: Pool, hardware: Hardware) -> Tree:
     hubs = distinct.spread(harmful_hubs(near, task))
     found = {
         **find_copies(links, distinct, pool),
-        "hub": hubs.take(pool.files[hubs.places] <= len(run.manifest.first_rows)),  # only training rows vote
+        "hub": hubs.take(pool.files[hubs.places] <= len(run.manifest.first_rows)),  # test rows never vote
         "outlier": distinct.spread(outliers(near)),
     }
     return {
@@ -101,13 +101,14 @@ def _by_ngrams(texts: Sequence[str], task: Task, folds: Int64, spaces: list[Floa
 
 def _stated(pool: Pool, distinct: Distinct, task: Task) -> Iterator[tuple[Int64, Float32]]:
     """The user's own probabilities as scores, for the rows whose labels they know."""
-    classes = task.labels.classes
+    classes, files = task.labels.classes, pool.files[distinct.places]
+    is_added = (files > 0) & (files <= len(pool.run.manifest.first_rows))  # their probabilities are only padding
     for start, split in zip(pool.starts, pool.splits, strict=False):
         if not (stated := split.rows.probabilities):
             continue
         column = {name: place for place, name in enumerate(respelt(stated.classes, classes, distinct=True))}
         columns = np.array([column.get(name, -1) for name in classes])
-        inside = np.flatnonzero((start <= distinct.places) & (distinct.places < start + len(split.rows)))
+        inside = np.flatnonzero((start <= distinct.places) & (distinct.places < start + len(split.rows)) & ~is_added)
         for some in slices(len(inside), _STATED_AT_ONCE):
             rows = inside[some][~task.has(inside[some])[:, columns < 0].any(axis=1)]
             values = np.where(columns < 0, 0, stated.values[distinct.places[rows] - start][:, columns])

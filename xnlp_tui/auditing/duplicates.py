@@ -90,15 +90,17 @@ def find_copies(nearly: Links, distinct: Distinct, pool: Pool) -> dict[str, Foun
     graph = sparse.coo_array((np.ones(len(links.first)), (links.first, links.second)), (count, count))
     groups = sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
     sizes = np.bincount(groups)[groups]
-    likeness = np.zeros(count)
-    for ends in links.first, links.second:
-        np.maximum.at(likeness, ends, links.likeness)
+    likeness = np.zeros(count)  # of each group of copies, to the nearest other
+    for ends in nearly.first, nearly.second:
+        np.maximum.at(likeness, leaders[distinct.places[ends]], nearly.likeness)
     members = np.flatnonzero(sizes > 1)
     members = members[np.lexsort((numbers[members], files[members]))]
 
     def found(places: Int64, chosen: Bool, related: Int64) -> Found:
         places, related = places[chosen], related[chosen]
-        return Found(places, np.minimum(likeness[places], likeness[related]), related[:, None], sizes[places])
+        ours, theirs = leaders[places], leaders[related]
+        scores = np.where(ours == theirs, 1.0, np.minimum(likeness[ours], likeness[theirs]))
+        return Found(places, scores, related[:, None], sizes[places])
 
     original = _firsts(members, groups)
     files = np.where(files <= len(pool.run.manifest.first_rows), 0, files)  # added files train too, and leak nothing

@@ -42,11 +42,15 @@ class Audit:
     is_open: Bool  # by row of the pool: it is listed if it is doubtful, and counted among those that are left
     verdicts: Mapping[int, bool] = field(default_factory=dict)  # by distinct row: whether its label was found wrong
     estimate: Estimate | None = None
+    file: int | None = None  # the only one whose findings are listed
 
     @cached_property
     def found(self) -> dict[str, Found]:
         places = np.flatnonzero(self.is_open & (self.wrong[self.distinct.of_rows] >= _LEAST_DOUBT))
-        return {"label": self.labels_at(places).ranked(), **self.others}
+        others = self.others
+        if self.file is not None:
+            others = {kind: each.take(self.pool.files[each.places] == self.file) for kind, each in others.items()}
+        return {"label": self.labels_at(places).ranked(), **others}
 
     @cached_property
     def copies(self) -> Int64:
@@ -65,9 +69,8 @@ class Audit:
         return Found(places, self.wrong[rows], self.distinct.places[self.nearest[rows]], self.doubt.suggested[rows])
 
     def within(self, role: str) -> "Audit":
-        is_inside = self.pool.files == self.pool.roles.index(role)
-        others = {kind: found.take(is_inside[found.places]) for kind, found in self.others.items()}
-        return replace(self, others=others, is_open=self.is_open & is_inside)
+        file = self.pool.roles.index(role)
+        return replace(self, file=file, is_open=self.is_open & (self.pool.files == file))
 
     def after(self, decisions: Mapping[Key, Decision]) -> "Audit":
         """Decided rows leave the doubtful labels. With enough verdicts, the others are ranked by what those teach."""

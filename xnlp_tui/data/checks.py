@@ -22,7 +22,8 @@ def checked(rows: Rows, reading: Reading, purpose: Purpose, is_whole: bool = Tru
         _refuse_regression(rows)
     rows = _without_placeholders(_noting_joined_labels(rows, purpose.classes or ()), purpose.classes)
     classes = rows.labels.classes if purpose.classes is None else purpose.classes
-    return _noting_confidence(_with_probabilities(_reconciled(rows, classes, is_whole), classes), is_whole)
+    rows = _reconciled(rows, classes, is_whole and not purpose.adds_classes)
+    return _noting_confidence(_with_probabilities(rows, classes), is_whole)
 
 
 def _noted(rows: Rows, *notes: str) -> Rows:

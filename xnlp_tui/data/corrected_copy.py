@@ -14,6 +14,7 @@ from xnlp_tui.core.rows import Reading
 from xnlp_tui.core.spellings import respelt
 from xnlp_tui.data import notation
 from xnlp_tui.data.formats.detection import ARROW_SUFFIXES, open_table
+from xnlp_tui.data.headings import is_picked
 from xnlp_tui.data.reader import batches_with_roles, in_order, is_npz
 from xnlp_tui.data.sample import Purpose
 from xnlp_tui.data.table import Columns, Edit, Record, Table
@@ -30,6 +31,7 @@ def write_corrected(
     output: Path,
     several: bool = False,
     label_heading: str | None = None,
+    is_added: bool = False,
 ) -> None:
     """`classes`, `several` and `label_heading` are as the source was read with. A training file has no classes."""
     if is_npz(source) != is_npz(output):
@@ -41,7 +43,11 @@ def write_corrected(
         return
     with open_table(source, reading) as table:
         purpose = Purpose(in_order(classes), several, label_heading=label_heading)
-        edits = _edits(table, str(source), reading, purpose, changes)
+        if is_added and is_picked(table.headings):  # its labels are in its own column, whatever the run's flags name
+            own = Reading(label_column="label", label_separator=reading.label_separator or ("," if several else None))
+            edits = _edits(table, str(source), own, purpose._replace(is_comparison=True), changes, notation.NO_LABELS)
+        else:
+            edits = _edits(table, str(source), reading, purpose, changes)
     if table.copy and _is_same_format(source, output):
         with replacing(output) as temporary, compressing(temporary, output.suffix) as stream:
             table.copy(edits, output, stream)
@@ -64,7 +70,9 @@ def _edited(records: Iterator[Record], edits: Sequence[Edit]) -> Iterator[list[A
             yield [cells[column] if column in cells else record.cell(column) for column in range(count)]
 
 
-def _edits(table: Table, source: str, reading: Reading, purpose: Purpose, changes: Changes) -> list[Edit]:
+def _edits(
+    table: Table, source: str, reading: Reading, purpose: Purpose, changes: Changes, no_labels: str = ""
+) -> list[Edit]:
     decided: dict[int, Record] = {}
     examples: dict[str, Any] = {}  # each distinct cell of labels
     count = 0
@@ -75,7 +83,7 @@ def _edits(table: Table, source: str, reading: Reading, purpose: Purpose, change
             examples |= {repr(cell): cell for record in records if notation.as_text(cell := record.cell(column))}
     writer = _LabelWriter(source, columns, list(examples.values()), reading.label_separator, purpose.classes or ())
     return [
-        Edit(row, record.line, None if (new := changes[row]) is None else writer.cells(record, new))
+        Edit(row, record.line, None if (new := changes[row]) is None else writer.cells(record, new, no_labels))
         for row, record in decided.items()
     ]
 
@@ -100,7 +108,8 @@ class _LabelWriter:
             names = self._places = list(classes if len(classes) == size else map(str, range(size)))
         self._names = set(columns.label_marks or map(str.strip, names))
 
-    def cells(self, record: Record, new: str | Sequence[str]) -> dict[int, Any]:
+    def cells(self, record: Record, new: str | Sequence[str], no_labels: str) -> dict[int, Any]:
+        """`no_labels` stands for an empty list among joined labels."""
         given = [new] if isinstance(new, str) else new
         if self._is_listed and isinstance(new, str):  # a run of format 1 took a whole cell for its class
             given = notation.label_list(new) or given
@@ -122,7 +131,9 @@ class _LabelWriter:
             return {column: notation.list_like(old if isinstance(old, dict) else self._example, labels)}
         if len(labels) == 1:
             return {column: notation.label_like(self._example if old is None else old, labels[0])}
-        return {column: self._joiner.join(labels) if self._joiner else repr(labels)}
+        if not self._joiner or any(self._joiner.strip() in label for label in labels if self._joiner.strip()):
+            return {column: repr(labels)}
+        return {column: self._joiner.join(labels) or no_labels}
 
 
 def _correct_npz(source: Path, changes: Changes, output: Path) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 USUAL = {
     "text": [
@@ -82,3 +82,9 @@ def class_readings(heading: str) -> Iterator[tuple[str, str]]:
                 plain(f"{heading[: match.start(1)]}*{heading[match.end(1) :]}"),
                 unicodedata.normalize("NFC", match[1]),
             )
+
+
+def is_picked(headings: Iterable[str]) -> bool:
+    """Whether these are the headings of a file from `pick`, which may have lost or moved a column since."""
+    found = set(map(plain, headings))
+    return "label" in found and len(found & {"suggested", "row", "weight"}) > 1

@@ -17,6 +17,8 @@ from xnlp_tui.core.frames import as_array
 from xnlp_tui.core.labels import label_text
 from xnlp_tui.data.table import Number
 
+NO_LABELS = "(none)"  # in a file from `pick`, where an empty cell is a row that nobody has labelled yet
+
 _NUMPY_SCALAR = re.compile(r"\b(?:np|numpy)\.\w+\(((?:'[^']*'|[^()'])*)\)")  # np.float32(0.5), since NumPy 2
 _ARRAY = re.compile(r"(?:array|tensor)\(\s*(\[.*\])[^\]]*\)", re.DOTALL)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -54,6 +54,14 @@ def read_rows(
     return _read(data, reading, purpose)
 
 
+def read_additions(
+    path: Path, reading: Reading, classes: Collection[str], several: bool, label_heading: str | None
+) -> Rows:
+    """More texts to train on. They are read as queries are, but all their labels may be new."""
+    purpose = Purpose(in_order(classes), several, True, label_heading=label_heading, adds_classes=True)
+    return _read(path, reading, purpose)
+
+
 def read_predictions(
     data: Data, reading: Reading, classes: Collection[str] | None = None, several: bool = False
 ) -> Rows:

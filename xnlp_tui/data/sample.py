@@ -24,6 +24,7 @@ class Purpose(NamedTuple):
     is_comparison: bool = False  # only labels and predictions matter
     trained: Reading = Reading()  # the flags by which that run's training file was read
     label_heading: str | None = None  # in that file, where the run knows it
+    adds_classes: bool = False  # so the rows may have none of `classes`
 
     @property
     def is_training(self) -> bool:

@@ -114,6 +114,8 @@ class Session:
                 *_label_notes(split, predictions, evaluation),
                 *self._flattery(split, predictions),
             ]
+            if split.is_training and self.run.manifest.first_rows and predictions.source.is_yours:
+                notes.append("the rows from --add have none of your predictions, which lowers these figures")
             order = np.argsort(predictions.confidence, kind="stable")
             yield Results(self.run, split, predictions, evaluation, order, list(dict.fromkeys(notes)), policy)
 

@@ -19,13 +19,13 @@ from xnlp_tui.core.rows import Reading, Rows, no_labels
 from xnlp_tui.core.spellings import reconcile, respelt
 from xnlp_tui.data import notation
 from xnlp_tui.data.formats.detection import open_table
-from xnlp_tui.data.headings import USUAL, plain
+from xnlp_tui.data.headings import USUAL, is_picked, plain
 from xnlp_tui.data.in_memory import SOURCE, Data, table_of_data
+from xnlp_tui.data.notation import NO_LABELS
 from xnlp_tui.data.reader import is_npz
 from xnlp_tui.data.table import Table
 
 SUGGESTED, LABEL, ROW, WEIGHT = "suggested", "label", "row", "weight"
-NO_LABELS = "(none)"  # where a row may have several, since an empty cell is a row that nobody has labelled yet
 
 _GUARD = re.compile(r"'(?=\s*[=+\-@＝＋－＠])")  # which kept a spreadsheet from reading the text as a formula
 _WHOLE = re.compile(r"(\d{1,3}(?:[,.' \xa0\u202f]\d{3})+|\d{1,15})(?:[.,]0{1,2})?")
@@ -120,8 +120,7 @@ class _Sheet(NamedTuple):
         if isinstance(data, str | os.PathLike) and is_npz(Path(data)):
             return None
         with _opened(data, reading) as (table, source):
-            first, found = next(table.records, None), set(map(plain, table.headings))
-            if first is None or LABEL not in found or len(found & {SUGGESTED, ROW, WEIGHT}) < 2:
+            if (first := next(table.records, None)) is None or not is_picked(table.headings):
                 return None
             records, columns = [first, *table.records], dict[str, Sequence[Any]]()
         for column, heading in enumerate(table.headings):

@@ -9,25 +9,22 @@ import numpy as np
 
 from xnlp_tui.core.copies import copy_keys
 from xnlp_tui.core.errors import XnlpError, counted, quoted
-from xnlp_tui.core.labels import LabelSets
 from xnlp_tui.core.rows import Reading, Rows, joined, no_labels
 from xnlp_tui.core.spellings import reconcile
-from xnlp_tui.data.reader import read_rows
+from xnlp_tui.data.reader import read_additions
 from xnlp_tui.monitoring.picked_file import read_picked
 from xnlp_tui.prediction.embedding import texts_of
 
 _MOST_NAMED = 10
 
 
-def read_added(path: Path, reading: Reading, classes: Sequence[str], several: bool) -> Rows:
+def read_added(path: Path, reading: Reading, classes: Sequence[str], several: bool, label_heading: str | None) -> Rows:
     """Its labelled rows, with labels spelt as the classes are. Any other label is a new class."""
     picked = read_picked(path, reading, classes, several)
-    rows = picked.rows if picked else read_rows(path, reading, ignore_vectors=True)
+    rows = picked.rows if picked else read_additions(path, reading, classes, several, label_heading)
     labels, texts = rows.labels, texts_of(rows)
     if not labels.present.any():
         raise XnlpError(f"{path} has no labels; fill them in, or see --label-column")
-    if isinstance(labels, LabelSets) and not several:
-        raise XnlpError(f"{path} has rows with several labels, but the training rows have one each; give each row one")
     names, notes = reconcile(labels.classes, classes, f"the labels of {path}", strict=False)
     labels = labels.renamed(dict(zip(labels.classes, names, strict=True)))
     if unlabelled := int((~labels.present).sum()):
@@ -41,7 +38,6 @@ def read_added(path: Path, reading: Reading, classes: Sequence[str], several: bo
     if new := [name for name in labels.classes if name not in classes]:
         named = ", ".join(_beside_nearest(name, classes) for name in new[:_MOST_NAMED])
         notes.append(f"{path} adds {counted(len(new), 'class', 'classes')}: {named}{', …' * (len(new) > _MOST_NAMED)}")
-    labels = labels.as_sets() if several else labels
     bare = Rows(rows.source, rows.numbers, labels, no_labels(len(rows)), texts, notes=[*rows.notes, *notes])
     return bare.take(np.flatnonzero(labels.present))
 

@@ -10,7 +10,7 @@ from xnlp_kernels.arrays import Bool, Int64
 from xnlp_tui.core.classes import check_classes
 from xnlp_tui.core.copies import copy_groups
 from xnlp_tui.core.errors import counted, listing
-from xnlp_tui.core.labels import Labels, LabelSets, united
+from xnlp_tui.core.labels import Labels, LabelSets, natural_order, united
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.core.splits import DEV_SHARE, same_texts, stratified_share
 from xnlp_tui.data.columns import check_flags
@@ -40,8 +40,8 @@ def read_splits(recipe: Recipe) -> Splits:
     classes, several = train.labels.classes, isinstance(train.labels, LabelSets)
     added, heading = [], train.headings.get("label")
     for path in recipe.added:
-        added.append(read_added(path, recipe.reading, classes, several))
-        classes = united(classes, added[-1].labels.classes)
+        added.append(read_added(path, recipe.reading, classes, several, heading))
+        classes = sorted(united(classes, added[-1].labels.classes), key=natural_order)  # as the run will have them
     splits = {
         name: read_rows(
             path, recipe.reading, classes, several=several, ignore_vectors=reads_texts, label_heading=heading
