@@ -85,6 +85,16 @@ def test_new_numbers_fall_in_the_ranges_that_were_certified(run, yours):
     assert xnlp_tui.Predictor(run, policy).predict(new).verdict.tolist() == ["accept", "accept", "review", "review"]
 
 
+def test_a_column_with_decimal_commas_keeps_them_where_a_cell_could_be_thousands(run, yours):
+    amounts = [f"{1 + place / 8:g}".replace(".", ",") for place in range(500)]
+    records = [row | {"amount": amount} for row, amount in zip(yours(500, sharpness=100), amounts, strict=True)]
+    policy = xnlp_tui.calibrate(run, records, max_error=0.2, by="amount", method=YOURS[1])
+    assert [each.span for each in policy.groups] == [
+        (1 + start / 8, 1 + (start + 99) / 8) for start in range(0, 500, 100)
+    ]
+    assert xnlp_tui.Predictor(run, policy).predict([records[0] | {"amount": "1,125"}]).verdict.tolist() == ["accept"]
+
+
 def test_values_are_shown_as_text(xnlp, run, yours):
     records = [row | {"channel": HOSTILE[place % 3]} for place, row in enumerate(yours(150))]
     out = xnlp(

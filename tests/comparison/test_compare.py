@@ -245,3 +245,14 @@ def test_a_file_of_ids_and_an_llms_answers(frames):
     old, new = frames
     answers = new[["id", "predicted"]].rename(columns={"predicted": "llm_answer"}).assign(llm="a model")
     assert compare(old, answers, old[["id", "label"]]).difference == compare(old, new).difference
+
+
+@pytest.mark.parametrize("several", [True, False])
+def test_probabilities_without_labels_are_read_as_they_are_with_them(several):
+    random = np.random.default_rng(0)
+    shares = pd.DataFrame(random.random((80, 3)), columns=["prob_a", "prob_b", "prob_c"]).iloc[:, : 3 if several else 1]
+    lists = [[name for name in "abc" if random.random() < 0.5] for _ in range(80)]
+    labels = pd.DataFrame({"id": range(80), "label": lists if several else random.choice(["a", "b"], 80)})
+    whole, bare = labels.join(shares), labels[["id"]].join(shares)
+    for found in compare(whole, bare), compare(bare, bare, labels):
+        assert (found.changed, found.b.accuracy) == (0, compare(whole, whole).a.accuracy)

@@ -329,6 +329,11 @@ def test_labels_under_a_heading_that_a_models_output_might_have(xnlp, heading):
         assert (figures["view"], figures["labelled"]) == ("ngram", 30)
 
 
+def test_the_training_labels_heading_counts_only_over_classes():
+    file = saved({"text": TEXTS, "type": ["web", "app"] * 15}, base=False)
+    assert list(read_rows(file, Reading(), CLASSES, label_heading="type").columns) == ["type"]
+
+
 def test_a_vague_heading_is_a_prediction_where_the_labels_had_another():
     rows = read_rows(saved({"text": TEXTS, "new_model": SAID}, base=False), Reading(), CLASSES, label_heading="label")
     assert (names(rows.predicted), rows.labels.names) == (SAID, [])

@@ -9,6 +9,7 @@ from scipy.stats import fisher_exact
 import samples
 from samples import traffic, without_labels, write_jsonl
 from xnlp_tui import Predictor, XnlpError, calibrate, import_vectors, monitor, pick
+from xnlp_tui.evaluation import resemblance
 from xnlp_tui.monitoring import gauge, topics, watch
 from xnlp_tui.monitoring.alarms import Alarms, excess
 from xnlp_tui.monitoring.gauge import Rate, Usual
@@ -111,6 +112,23 @@ def test_a_policy_calibrates_your_confidence_and_notices_another_scale(watched, 
     assert (found.alarm, [note for note in found.notes if "trust alone" in note]) == (False, [])
     (reason,) = monitor(watched, without_labels(answered(traffic(), 1, scale=1)), policy=policy).reasons
     assert "less confident than the certified ones" in reason
+    blank = [each | {"confidence": None} if row % 3 else each for row, each in enumerate(log)]
+    assert any("lowers the estimate" in note for note in monitor(watched, blank, policy=policy).notes)
+
+
+def test_the_whole_log_is_compared_with_the_certified_confidences_in_any_order(watched, monkeypatch):
+    monkeypatch.setattr(resemblance, "_MOST_CONFIDENCES", 200)
+    monkeypatch.setattr(gauge, "ROWS_AT_ONCE", 150)
+    policy = calibrate(watched, answered(traffic(8, seed=8), 0), max_error=0.1, method="yours/confidence")
+    log = sorted(without_labels(answered(traffic(), 1)), key=lambda each: each["confidence"])
+    assert monitor(watched, log, policy=policy).reasons == []
+    early = [each | {"confidence": 100} if row < len(log) / 3 else each for row, each in enumerate(log)]
+    assert "more confident" in monitor(watched, early, policy=policy).reasons[0]
+
+
+def test_dates_that_start_late_give_periods(watched):
+    log = [each | {"date": None} if row < 250 else each for row, each in enumerate(traffic(6))]
+    assert monitor(watched, log).by == "date"
 
 
 def test_a_groups_other_spelling_is_matched_and_a_new_value_is_named(watched):

@@ -1,7 +1,7 @@
 """`xnlp compare`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -12,6 +12,7 @@ from xnlp_tui.comparison.measures import measure
 from xnlp_tui.comparison.pairs import Pairs, paired
 from xnlp_tui.comparison.side import Side, beside, on_queries, own_model
 from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.labels import LabelSets
 from xnlp_tui.core.rows import Reading, Rows
 from xnlp_tui.data.columns import check_flags
 from xnlp_tui.data.in_memory import Data
@@ -40,12 +41,17 @@ def compare(
     (hardware := Hardware(device, scheduler)).check()
     reading, settings = Reading(**flags), Settings(method=method or BEST)
     a, b = _run_or_rows(a), _run_or_rows(b)
-    run = next((each for each in (a, b) if isinstance(each, Run)), None)
-    first, second = opened(a, reading, hardware, run), opened(b, reading, hardware, run)
-    sessions = [each for each in (first, second) if isinstance(each, Session)]
-    if method and not sessions:
+    first: Side | Session
+    second: Side | Session
+    if run := next((each for each in (a, b) if isinstance(each, Run)), None):
+        first, second = opened(a, reading, hardware, run), opened(b, reading, hardware, run)
+        sessions = [each for each in (first, second) if isinstance(each, Session)]
+        rows = None if queries is None else _queries(queries, reading, sessions)
+    elif method:
         raise XnlpError("--method chooses among a run's methods, and neither A nor B is a run; leave it out")
-    rows = None if queries is None else _queries(queries, reading, sessions)
+    else:
+        rows, sessions = None if queries is None else read_predictions(queries, reading), []
+        first, second = _files([each for each in (a, b) if not isinstance(each, Run)], rows, reading)
     files = [each.rows if isinstance(each, Side) else each.run.split().rows for each in (first, second)]
     check_flags(reading, *files, *([rows] if rows else []))
     if rows is None:
@@ -78,10 +84,19 @@ def opened(given: Run | Data, reading: Reading, hardware: Hardware = LOCAL, othe
     return Session(given, hardware)
 
 
+def _files(given: Sequence[Data], queries: Rows | None, reading: Reading) -> list[Side]:
+    """Probabilities without labels are read by the others' labels, which show the classes and how many a row has."""
+    given = [list(each) if isinstance(each, Iterator) else each for each in given]
+    files = [read_predictions(each, reading) for each in given]
+    if labels := next((rows.labels for rows in (queries, *files) if rows and rows.labels.names), None):
+        for place, rows in enumerate(files):
+            if not (rows.labels.names or rows.predicted.names):
+                files[place] = read_predictions(given[place], reading, labels.classes, isinstance(labels, LabelSets))
+    return list(map(Side.of_file, files))
+
+
 def _queries(queries: Data, reading: Reading, sessions: Sequence[Session]) -> Rows:
     """A run of imported vectors reads them where there is one, since the others leave vectors unread."""
-    if not sessions:
-        return read_predictions(queries, reading)
     return max(sessions, key=lambda each: each.run.views == [IMPORTED]).prepared.read(queries, reading)
 
 

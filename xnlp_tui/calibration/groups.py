@@ -8,7 +8,7 @@ from xnlp_tui.core.labels import LabelSets, united
 from xnlp_tui.core.rows import Rows
 from xnlp_tui.data.headings import plain
 from xnlp_tui.grouping.columns import cell_text, named_column
-from xnlp_tui.grouping.groups import group_by, number_of
+from xnlp_tui.grouping.groups import group_by, has_decimal_commas, number_of
 from xnlp_tui.prediction.policy import PREDICTED, Group, Outcome
 from xnlp_tui.prediction.predictions import Predictions
 
@@ -37,11 +37,12 @@ def grouping_of(by: str, rows: Rows, predictions: Predictions, classes: Sequence
     texts: list[set[str | None]] = [set() for _ in found.values]
     for code, cell in set(zip(found.codes.tolist(), column.cells, strict=True)):
         texts[code].add(cell_text(cell))
-    groups = []
+    groups, is_decimal = [], has_decimal_commas(text for some in texts for text in some if text)
     for value, some in zip(found.values, texts, strict=True):
-        numbers = [number for text in some if text and found.is_ordered and (number := number_of(text)) is not None]
-        if len(numbers) == len(some):
-            groups.append(Group(value, (min(numbers), max(numbers)), None, None, _NO_ROWS))
+        read = (number_of(text, is_decimal) for text in some if text and found.is_ordered)
+        if len(numbers := [number for number in read if number is not None]) == len(some):
+            span = min(numbers), max(numbers)
+            groups.append(Group(value, span, None, None, _NO_ROWS, has_decimal_commas=is_decimal))
         elif value in some:
             groups.append(Group(value, None, None, None, _NO_ROWS))
     if not groups:

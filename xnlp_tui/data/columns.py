@@ -46,7 +46,9 @@ def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
     vector = _vector_by_content(sample, classes) if (named := found.pop("vector")) is None else [named]
     has_text = found["text"] is not None
     if found.get("label") is None and not marks and purpose.label_heading:
-        found["label"] = sample.take(next(iter(_headed_so(sample, purpose.label_heading)), None))
+        alike = _headed_so(sample, purpose.label_heading)
+        held = (each for each in alike if purpose.adds_classes or sample.holds_classes(each, classes))
+        found["label"] = sample.take(next(held, None))
     if found.get("label") is None and not marks:
         marks = _marks_of_classes(sample, classes) if classes else _marks_by_content(sample)
         found["label"] = None if marks else sample.take(_label_by_content(sample, purpose, has_text or bool(vector)))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from xnlp_kernels.arrays import Float64
 from xnlp_tui.core.copies import firsts
 from xnlp_tui.core.errors import counted, listing, quoted
 from xnlp_tui.grouping.columns import cell_text, named_column
@@ -21,6 +22,7 @@ class Resemblance:
         self._policy, self._confidences, self._strange_classes = policy, np.empty(0), set[str]()
         self._passed_over: dict[str, str] = {}  # by role: certified columns that are there, but were not read
         self._ungrouped, self._strange_values = 0, list[str]()
+        self._seen, self._stride = 0, 1  # every so many confidences are kept, from the first row to the last
 
     def add(self, split: Split, predictions: Predictions) -> None:
         rows, yours, by = split.rows, self._policy.your_model, self._policy.by
@@ -34,8 +36,7 @@ class Resemblance:
         if yours:
             confidence = usable_confidence(predictions.answers)
             more = confidence[firsts(split.copy_groups(), np.isfinite(confidence))]
-            thinned = more[:: 1 + len(more) // _MOST_CONFIDENCES]
-            self._confidences = np.append(self._confidences, thinned)[-_MOST_CONFIDENCES:]
+            self._sample(more)
             if yours.classes and (stated := rows.probabilities):
                 self._strange_classes |= set(stated.classes) ^ set(yours.classes)
             self._passed_over |= {role: each for role, each in yours.headings.items() if each in rows.columns}
@@ -71,3 +72,9 @@ class Resemblance:
             f"your predictions are {'less' if test.statistic_sign > 0 else 'more'} confident than the certified ones "
             f"(median {np.median(self._confidences):.3g}, against {np.median(yours.confidences):.3g}); {way_out}"
         ]
+
+    def _sample(self, more: Float64) -> None:
+        self._confidences = np.append(self._confidences, more[-self._seen % self._stride :: self._stride])
+        self._seen += len(more)
+        while len(self._confidences) > _MOST_CONFIDENCES:
+            self._confidences, self._stride = self._confidences[::2], 2 * self._stride

@@ -102,15 +102,20 @@ class Grouper:
         return names | {key: rest for key in texts if key not in names}
 
 
-def number_of(text: str) -> float | None:
-    """Of one cell, with no column to show what its comma means."""
-    return _numbers({0: text}).get(0)
+def number_of(text: str, is_decimal: bool) -> float | None:
+    """Of one cell. `is_decimal` is what `has_decimal_commas` said of its column."""
+    return _numbers({0: text}, is_decimal).get(0)
 
 
-def _numbers(texts: Mapping[int, str]) -> dict[int, float]:
+def has_decimal_commas(texts: Iterable[str]) -> bool:
     """A comma marks thousands if it can in every cell that has one, and otherwise decimals."""
+    digits = (match[2] for match in map(_NUMBER.fullmatch, texts) if match)
+    return any("," in each and not _THOUSANDS.fullmatch(each) for each in digits)
+
+
+def _numbers(texts: Mapping[int, str], is_decimal: bool = False) -> dict[int, float]:
     digits = {key: match[2] for key, text in texts.items() if (match := _NUMBER.fullmatch(text))}
-    is_decimal = any("," in each and not _THOUSANDS.fullmatch(each) for each in digits.values())
+    is_decimal = is_decimal or has_decimal_commas(texts.values())
     numbers = {}
     for key, each in digits.items():
         each = each.replace(".", "").replace(",", ".") if is_decimal and "," in each else each.replace(",", "")

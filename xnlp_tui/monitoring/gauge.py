@@ -15,7 +15,7 @@ from xnlp_tui.core.rows import Rows, no_labels
 from xnlp_tui.evaluation.chances import chances_at, fit_chances
 from xnlp_tui.evaluation.results import mistakes
 from xnlp_tui.evaluation.session import Session
-from xnlp_tui.prediction.methods import BEST
+from xnlp_tui.prediction.methods import BEST, Confidence
 from xnlp_tui.prediction.policy import Policy
 from xnlp_tui.prediction.predictions import ACCEPT, Predictions
 from xnlp_tui.prediction.settings import Settings
@@ -83,7 +83,7 @@ class Gauge:
         split, known = self._known(settings, policy)
         right = ~mistakes(known.answers.labels, split.rows.labels)
         lacks_yours = known.source != self.method  # none of the run's labelled rows has the user's answers
-        certified = policy.your_model.chances if policy and policy.your_model and lacks_yours else []
+        certified = policy.your_model.chances if policy and policy.your_model else []
         self.is_stand_in = lacks_yours and not certified  # then trust judges them
         counts = policy.predicted_counts if policy else {}
         # Two classifiers differ in their mix, so without usual answers of the user's, the nearest reference counts.
@@ -121,6 +121,9 @@ class Gauge:
         predictions = self._predictor.predict_split(split := self._session.prepared.embed(rows))
         for text in predictions.notes:  # each kind once, whatever its counts
             self._notes.setdefault(re.sub(r"[\d,]+", "", text), text)
+        is_stated = self.method.confidence is Confidence.STATED and not self.is_stand_in
+        if is_stated and rows.confidence is not None and np.isnan(rows.confidence[rows.predicted.present]).any():
+            self._notes["blank"] = "an answer without a confidence counts as the least sure, which lowers the estimate"
         chances = chances_at(self._sureness(predictions), self._knots) if self._knots else predictions.confidence
         return Block(split, predictions, chances * predictions.answers.labels.present, self._classes(predictions))
 

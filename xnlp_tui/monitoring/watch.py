@@ -1,6 +1,7 @@
 """Goes through a log of traffic once, and keeps only sums, and the places of its labelled and novel rows."""
 
 from collections import Counter
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from xnlp_tui.core.rows import Rows
 from xnlp_tui.data.headings import plain
 from xnlp_tui.evaluation.resemblance import Resemblance
 from xnlp_tui.evaluation.session import Session
-from xnlp_tui.grouping.columns import NamedColumn, named_column
+from xnlp_tui.grouping.columns import NamedColumn, cell_text, named_column
 from xnlp_tui.grouping.groups import Grouper, Groups
 from xnlp_tui.monitoring.accuracy import Measured, counted_share, measured
 from xnlp_tui.monitoring.alarms import Alarms
@@ -25,7 +26,7 @@ from xnlp_tui.search.threads import slices
 
 _MOST_NUMBERED = 100  # periods that are counted, such as day 1, 2, 3
 _COUNTED_TIME = "day", "week", "month", "hour", "period"
-_GLANCE = 200  # cells, which show if a column holds dates
+_GLANCE = 200  # filled cells, which show if a column holds dates
 
 
 class _Sums:
@@ -139,8 +140,10 @@ def periods_of(traffic: Rows, by: str | None) -> Groups:
 
 
 def _holds_time(traffic: Rows, heading: str) -> bool:
-    glance = _grouped(NamedColumn(heading, traffic.columns[heading]), min(len(traffic), _GLANCE))
-    return glance.is_time or plain(heading) in _COUNTED_TIME
+    filled = list(islice(filter(cell_text, traffic.columns[heading]), _GLANCE))
+    return (bool(filled) and _grouped(NamedColumn(heading, filled), len(filled)).is_time) or plain(
+        heading
+    ) in _COUNTED_TIME
 
 
 def _grouped(column: NamedColumn, rows: int) -> Groups:

@@ -59,6 +59,7 @@ class Group:
     calibration: Outcome
     sets: SetOutcome | None = None
     rows_needed: int | None = None  # where it has too few for a promise
+    has_decimal_commas: bool = False  # its column did, so 5,124 is no thousands
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,10 @@ def group_codes(by: str | None, groups: Sequence[Group], rows: Rows, predicted: 
     if by == PREDICTED:
         return np.array([named.get(predicted.name(row), NO_GROUP) for row in range(len(rows))], np.int64)
     spans = [(place, *group.span) for place, group in enumerate(groups) if group.span]
+    is_decimal = any(group.has_decimal_commas for group in groups)
 
     def code(text: str | None) -> int:
-        if text in named or text is None or not spans or (number := number_of(text)) is None:
+        if text in named or text is None or not spans or (number := number_of(text, is_decimal)) is None:
             return named.get(text, NO_GROUP)
         return next((place for place, low, high in spans if low <= number <= high), NO_GROUP)
 
