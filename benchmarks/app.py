@@ -2,7 +2,8 @@
 
     python benchmarks/app.py
 
-A key's time runs from writing it to the last byte of what it paints.
+A key's time runs from writing it to the last byte of what it paints. A row's words follow on their own, once the cursor
+has rested on it for 0.15 s, and are not counted.
 """
 
 import fcntl
@@ -23,6 +24,7 @@ from measure import machine
 from xnlp_tui import import_vectors
 
 KEYS = {"Next row": b"j", "Next page": b"\x1b[6~", "Last and first row": b"Gg"}
+_GAP = 0.1  # seconds of silence that end a key's painting
 
 
 def make_run(folder: Path, count: int) -> Path:
@@ -42,9 +44,10 @@ def painted(terminal: int, keys: bytes, awaited: bytes = b"\x1b") -> float:
     while awaited not in seen:
         seen += os.read(terminal, 1 << 16)
     ended = time.perf_counter()
-    while select.select([terminal], [], [], 0.15)[0]:
+    while select.select([terminal], [], [], 0.3)[0]:
         os.read(terminal, 1 << 16)
-        ended = time.perf_counter() if awaited == b"\x1b" else ended
+        now = time.perf_counter()
+        ended = now if awaited == b"\x1b" and now - ended < _GAP else ended
     return ended - started
 
 

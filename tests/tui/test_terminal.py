@@ -84,6 +84,7 @@ def test_a_job_outlives_a_hang_up_and_resumes_after_a_kill(texts, xnlp):
 def test_an_idle_app_is_silent_browsing_loads_no_torch_and_no_color_is_kept(text_run):
     with terminal(text_run, NO_COLOR="1") as app:
         seen = app.send("", until="Worst classes")
+        assert "llvmlite" not in Path(f"/proc/{app.process.pid}/maps").read_text()
         for key, result in (
             ("1", "Precision"),
             ("1", "AURC"),

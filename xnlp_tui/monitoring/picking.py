@@ -16,7 +16,6 @@ from xnlp_tui.monitoring.gauge import ROWS_AT_ONCE, Block, Gauge
 from xnlp_tui.monitoring.picked_file import picked_records
 from xnlp_tui.prediction.settings import Settings
 from xnlp_tui.runs.run import Run
-from xnlp_tui.search.pairwise import pairwise_distances
 from xnlp_tui.search.threads import slices
 
 TRAINING, ESTIMATE = PURPOSES = "training", "estimate"
@@ -74,6 +73,8 @@ def margins(block: Block) -> Float64:
 
 def _spread_out(session: Session, gauge: Gauge, pool: Rows, order: Int64, count: int) -> Int64:
     """The first of `order`. Near copies of a picked row wait until nothing else is left."""
+    from xnlp_tui.search.pairwise import pairwise_distances  # loads the kernels
+
     run, picked, waiting = session.run, list[int](), list[int]()
     view = min(run.manifest.views, key=lambda each: each.is_supervised).name
     metric = "l2" if run.manifest.metric == "l2" else "cos"  # the dot product is no distance
