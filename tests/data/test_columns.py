@@ -355,3 +355,50 @@ def test_texts_under_such_a_heading_are_not_passed_over_for_a_column_of_names(he
 def test_headings_alone_make_no_pipelines_output_and_no_vector(extra):
     rows = read(extra, None)
     assert (names(rows.labels), rows.predicted.names, rows.vectors) == (LABELS, [], None)
+
+
+def read_for(columns, heading, classes=CLASSES):
+    return read_rows(saved({"text": TEXTS} | columns, base=False), Reading(), classes, label_heading=heading)
+
+
+def test_the_truth_is_under_the_training_files_heading_beside_a_pipelines_output():
+    rows = read_for({"intent": LABELS, "label": SAID, "score": SURE}, "intent")
+    assert (names(rows.labels), names(rows.predicted)) == (LABELS, SAID)
+    assert names(read_for({"queue": LABELS, "category": SAID}, "queue").labels) == LABELS
+    assert "'intent' (if that is the true label" in read_for({"intent": LABELS, "label": SAID}, "intent").notes[0]
+    assert "'bert' (if that is your model's prediction" in read_for({"bert": SAID}, "label").notes[0]
+
+
+def test_a_pipelines_output_with_no_truth_is_named_by_a_flag_that_spares_the_training_file(xnlp):
+    train, output = saved({}, "train.csv"), saved({"text": TEXTS, "label": SAID, "score": SURE}, base=False)
+    assert "if 'label' holds a pipeline's" in xnlp("score", train, output).err
+    figures = xnlp("score", train, output, "--predicted-column", "label", "--format", "json").json
+    assert (figures["view"], figures["labelled"]) == ("yours", 0)
+
+
+def test_tidymodels_and_spark_with_the_classes_0_and_1():
+    said, truth = (SURE > 0.6).astype(int), {"label": FLAGS[0]}
+    shares = np.where(said, SURE, 1 - SURE.clip(0.51))
+    rows = read_for(truth | {".pred_class": said, ".pred_0": 1 - shares, ".pred_1": shares}, "label", ["0", "1"])
+    assert (names(rows.predicted), rows.probabilities.classes) == (list(map(str, said)), ["0", "1"])
+    by_frequency = [f"[{each},{1 - each}]" for each in shares]
+    spark = {"probability": by_frequency, "prediction": 1.0 - said, "predictedLabel": said}
+    rows = read_for(truth | spark, "label", ["0", "1"])
+    assert (names(rows.predicted), rows.probabilities) == (list(map(str, said)), None)
+    assert "not using column 'probability'" in rows.notes[0]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        *({name: SURE} for name in ("preds", "y_hat", "model_output", "decision_function")),
+        *({name: FLAGS[1]} for name in ("bert_label", "label.1")),
+        {"llm_answer": ["The answer is 1."] * 30},
+        {"pred_0": FLAGS[0], "pred_1": FLAGS[1]},
+        {"labels": [["1", "0"]] * 30, "scores": [[0.7, 0.3]] * 30},
+    ],
+)
+def test_output_that_cannot_be_used_is_named(extra):
+    rows = read_for({"label": FLAGS[0]} | extra, "label", ["0", "1"])
+    assert (rows.predicted.names, rows.probabilities) == ([], None)
+    assert f"'{list(extra)[-1]}'" in rows.notes[0].partition("not using")[2]

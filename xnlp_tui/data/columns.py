@@ -10,8 +10,14 @@ from xnlp_tui.core.labels import natural_order
 from xnlp_tui.core.rows import Reading, Rows
 from xnlp_tui.core.spellings import respelt
 from xnlp_tui.data import headings, notation
+from xnlp_tui.data.column_note import described
 from xnlp_tui.data.headings import RARER, USUAL, plain
-from xnlp_tui.data.model_output import looks_like_output, stated_probabilities, unused_output, with_model_output
+from xnlp_tui.data.model_output import (
+    looks_like_output,
+    stated_probabilities,
+    unused_output,
+    with_model_output,
+)
 from xnlp_tui.data.sample import Purpose, Sample, nearest_heading
 from xnlp_tui.data.table import Columns
 
@@ -39,17 +45,19 @@ def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
     if purpose.several and not marks and "label" not in flagged:
         marks = _marks_of_classes(sample, classes)
     if not flagged & {"label", "predicted"}:
-        found |= _pipeline_output(sample, classes)
+        found |= _pipeline_output(sample, classes, purpose.label_heading)
+    if found.get("label") is None and not marks and not {"label", "labels", *headings.TRUTH} & set(sample.plain):
+        found["label"] = sample.take(_as_in_training(sample, purpose))
+    if found.get("predicted") is None and {"prediction", "predictedlabel"} <= set(sample.plain):
+        found["predicted"] = sample.take(next(iter(_headed_so(sample, "predictedlabel")), None))  # Spark's is an index
     for role in USUAL:
         if found.get(role) is None and not (role == "label" and marks):
             found[role] = sample.take(_headed(sample, role, classes))
     vector = _vector_by_content(sample, classes) if (named := found.pop("vector")) is None else [named]
     has_text = found["text"] is not None
-    if found.get("label") is None and not marks and purpose.label_heading:
-        alike = _headed_so(sample, purpose.label_heading)
-        held = (each for each in alike if purpose.adds_classes or sample.holds_classes(each, classes))
-        found["label"] = sample.take(next(held, None))
     if found.get("label") is None and not marks:
+        found["label"] = sample.take(_as_in_training(sample, purpose))
+    if is_guess := found.get("label") is None and not marks:
         marks = _marks_of_classes(sample, classes) if classes else _marks_by_content(sample)
         found["label"] = None if marks else sample.take(_label_by_content(sample, purpose, has_text or bool(vector)))
     if not has_text and (named is None or purpose.ignore_vectors):
@@ -59,12 +67,13 @@ def find_columns(sample: Sample, reading: Reading, purpose: Purpose) -> Columns:
     if not classes and sample.free:
         classes = sorted(set(marks if label is None else sample.labels(label)), key=natural_order)
     columns = Columns(**found, vector=vector, label_marks=marks, probabilities=probabilities)  # type: ignore[arg-type]
-    columns = with_model_output(sample, columns, classes, knows_labels=bool(purpose.label_heading))
-    unused = [(picked, _PICKED), *(_unused(sample, columns, classes) if sample.free else ())]
+    columns = with_model_output(sample, columns, classes, purpose)
+    unused = [(picked, _PICKED), *(_unused(sample, columns, classes, purpose) if sample.free else ())]
     if vector and purpose.ignore_vectors and columns.text is not None:
         unused.append((vector, "to use those vectors in place of the texts, run `xnlp import`"))
         columns = replace(columns, vector=())
-    return _described(sample, columns, flagged, unused)
+    may_be_predicted = is_guess and bool(purpose.label_heading) and sample.has_header and not columns.has_predictions
+    return described(sample, columns, flagged, unused, may_be_predicted)
 
 
 def check_flags(reading: Reading, *files: Rows, trained: Reading | None = None) -> None:
@@ -105,6 +114,13 @@ def _headed_so(sample: Sample, heading: str) -> list[int]:
     return [column for column in sample.free if sample.plain[column] == plain(heading)]
 
 
+def _as_in_training(sample: Sample, purpose: Purpose) -> int | None:
+    """The column under the heading that the training file's labels had."""
+    alike = _headed_so(sample, purpose.label_heading) if purpose.label_heading else []
+    held = (each for each in alike if purpose.adds_classes or sample.holds_classes(each, purpose.classes or ()))
+    return next(held, None)
+
+
 def _picked(sample: Sample, purpose: Purpose) -> Sequence[int]:
     """In a file from `xnlp pick`, the suggestion is no prediction of the user's."""
     is_picked = not purpose.is_training and sample.plain[:2] == ["suggested", "label"] and "row" in sample.plain
@@ -117,6 +133,9 @@ def _flagged(sample: Sample, role: str, flag: str, purpose: Purpose) -> int | No
         raise sample.refusal(f"has {len(matches)} columns called {quoted(flag)}", role)
     if matches and matches[0] not in sample.free:
         raise sample.refusal(f"cannot give column {sample.name(matches[0])} two roles", role)
+    is_label = [column for column in sample.filled if sample.plain[column] in (*USUAL["label"], *headings.TRUTH)]
+    if role == "predicted" and purpose.is_training and matches == is_label and len(sample.filled) == 2:
+        return None  # the flag is for a pipeline's output among the queries
     # The flags serve every file of a command, and queries may lack what the training file has, or the reverse.
     is_needed = purpose.is_training if role == "label" else role == "text" and not purpose.is_comparison
     if matches or not is_needed or (purpose.classes is not None and len(sample.free) == 1):
@@ -174,10 +193,11 @@ def _marks_by_content(sample: Sample) -> dict[str, int]:
     return _marks(sample, columns) if len(columns) > 2 or (len(columns) == 2 and not list(rivals)) else {}
 
 
-def _pipeline_output(sample: Sample, classes: Sequence[str]) -> dict[str, int | None]:
+def _pipeline_output(sample: Sample, classes: Sequence[str], label_heading: str | None) -> dict[str, int | None]:
     """A Hugging Face pipeline calls its prediction `label`, and its confidence `score`."""
     by_heading = {sample.plain[column]: column for column in sample.free}
-    truths = [by_heading[heading] for heading in headings.TRUTH if heading in by_heading]
+    named = {*headings.TRUTH, plain(label_heading or "")} - {"", "label"}
+    truths = [column for heading, column in by_heading.items() if heading in named]
     if len(truths) != 1 or not {"label", "score"} <= set(by_heading) or set(by_heading) & set(USUAL["predicted"]):
         return {}
     truth, said = truths[0], by_heading["label"]
@@ -288,62 +308,12 @@ def _text_by_content(sample: Sample, is_needed: bool) -> int | None:
     raise sample.ambiguity("text", matches) if matches else sample.refusal("has no column of texts")
 
 
-def _unused(sample: Sample, columns: Columns, classes: Sequence[str]) -> Iterator[tuple[Sequence[int], str]]:
-    yield from unused_output(sample, columns, classes)
+def _unused(
+    sample: Sample, columns: Columns, classes: Sequence[str], purpose: Purpose
+) -> Iterator[tuple[Sequence[int], str]]:
+    yield from unused_output(sample, columns, classes, purpose.label_heading)
     if columns.label_marks:
         spoilt = [each for each in sample.free if sample.mostly(each, notation.mark) and not sample.is_marks(each)]
         yield spoilt, "a label's column may hold only 0 and 1"
     if columns.text is not None:
         yield list(filter(sample.is_wordy, sample.headed(headings.SECOND_TEXT))), _PAIRS
-
-
-def _described(
-    sample: Sample, columns: Columns, flagged: set[str], unused: Sequence[tuple[Sequence[int], str]]
-) -> Columns:
-    """With the headings, and the one note: what was guessed, and what was not used."""
-
-    def named(some: Sequence[int]) -> str:
-        names = [sample.name(column) for column in sorted(some)]
-        shown = ", ".join(names) if len(names) < 5 else f"{names[0]} to {names[-1]}"
-        return f"column {shown}" if len(names) == 1 else f"the {len(names):,} columns {shown}"
-
-    def one(column: int | None) -> list[int]:
-        return [] if column is None else [column]
-
-    packed = columns.packed
-    roles = {
-        "text": ("texts", one(columns.text)),
-        "label": ("labels", one(columns.label) or list(columns.label_marks.values())),
-        "predicted": ("predictions", one(columns.predicted) or list(columns.predicted_marks.values())),
-        "probabilities": ("probabilities", [packed.column] if packed else list(columns.probabilities.values())),
-        "confidence": ("confidences", one(columns.confidence)),
-        "vector": ("vectors", list(columns.vector)),
-        "id": ("ids", one(columns.id)),
-    }
-    details = {}
-    if packed and not packed.is_named:
-        details["probabilities"] = f" (in the order {listing(packed.classes, 3)})"
-    elif len(columns.probabilities) == 1:
-        details["probabilities"] = f" (of {listing(columns.probabilities)})"
-    guessed = [
-        f"{plural} from {named(some)}{details.get(role, '')}"
-        for role, (plural, some) in roles.items()
-        if role not in flagged and not all(_is_plainest(role, sample.plain[column]) for column in some)
-    ]
-    clauses = [f"reading {', '.join(guessed[:-1])}{' and ' * (len(guessed) > 1)}{guessed[-1]}"] if guessed else []
-    clauses += [f"not using {named(some)} ({way})" for some, way in unused if some]
-    opening = f"{sample.source}:" if sample.has_header else f"{sample.source} has no header:"
-    names = [heading or str(column + 1) for column, heading in enumerate(sample.headings)]
-    others: dict[str, int] = {}
-    for column in sample.free:
-        others[f"{names[column]} ({column + 1})" if names[column] in others else names[column]] = column
-    by_role = {role: ",".join(names[column] for column in some) for role, (_, some) in roles.items() if some}
-    return replace(
-        columns, others=others, headings=by_role, note=f"{opening} {'; '.join(clauses)}" if clauses else None
-    )
-
-
-def _is_plainest(role: str, heading: str) -> bool:
-    if role == "probabilities":
-        return heading.startswith("prob_")
-    return heading in {"text": [role], "label": [role, "labels"], "confidence": [role]}.get(role, USUAL.get(role, []))

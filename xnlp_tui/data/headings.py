@@ -39,6 +39,7 @@ PREDICTION = re.compile(
 ANNOTATOR = re.compile(r"(.*[_.])?(annotator|rater|human|original|orig|old|previous)([_.\d].*)?")
 ANSWER = re.compile(r"(.*[_.])?(answer|response|output|completion|result|content)s?")
 MODEL = re.compile(r"(.*[_.])?(model|suggestions?)([_.].*)?")  # may also head labels: `car_model`, `is_suggestion`
+OTHER_LABEL = re.compile(r".+_label|label\.\d")  # pandas numbers a repeated heading
 CONFIDENCE = re.compile(r"(.*[_.])?(confidence|conf|certainty|log_?prob)(_(score|level|pct|percent))?_?(\(?%\)?)?")
 PROBABILITY = re.compile(r"(.*[_.])?(prob|proba|probability)|p")
 OWN_PROBABILITY = re.compile(r"((y|pred|predicted|prediction|model|label|class|pos|positive)[_.])?(proba?|probability)")

@@ -7,12 +7,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from xnlp_tui.core.errors import quoted
 from xnlp_tui.core.labels import natural_order
 from xnlp_tui.core.spellings import respelt
 from xnlp_tui.data import headings, notation
-from xnlp_tui.data.sample import Sample
+from xnlp_tui.data.headings import plain
+from xnlp_tui.data.sample import Purpose, Sample
 from xnlp_tui.data.table import Columns, Packed
+
+_JUDGED, _FEWEST_JUDGED = 200, 10  # rows, which show if a list follows the classes
+IF_PREDICTED = "if that is your model's prediction, name it with --predicted-column"
 
 
 def stated_probabilities(sample: Sample) -> dict[str, int]:
@@ -36,14 +42,16 @@ def looks_like_output(sample: Sample, column: int) -> bool:
     return sample.has_header and sample.is_shares(column) and not sample.is_marks(column) and not sample.recurs(column)
 
 
-def with_model_output(sample: Sample, columns: Columns, classes: Sequence[str], knows_labels: bool) -> Columns:
-    """`classes` are the run's, or else those that the sample's labels show. The run may know its labels' heading."""
+def with_model_output(sample: Sample, columns: Columns, classes: Sequence[str], purpose: Purpose) -> Columns:
+    """`classes` are the run's, or else those that the sample's labels show."""
+    knows_labels = bool(purpose.label_heading) or columns.label is not None
+    may_have_several = purpose.several or purpose.classes is None
     if columns.predicted is not None:
         classes = classes or sorted(set(sample.labels(columns.predicted)), key=natural_order)
     for form, group in _columns_by_class(sample, classes):
         is_marks = all(map(sample.is_marks, group.values()))
         if is_marks and "pred" in form and "prob" not in form and len(group) > 1:
-            if not columns.has_predictions:
+            if not columns.has_predictions and (may_have_several or sample.sum_to_one(group.values())):
                 columns = replace(columns, predicted_marks=group)
                 sample.take_all(group.values())
         elif not columns.probabilities and not (is_marks and form == "*"):
@@ -52,9 +60,7 @@ def with_model_output(sample: Sample, columns: Columns, classes: Sequence[str], 
     if not columns.probabilities:
         columns = _with_packed(sample, columns, classes)
     if not columns.has_predictions:
-        columns = replace(
-            columns, predicted=sample.take(_predicted(sample, classes, knows_labels or columns.label is not None))
-        )
+        columns = replace(columns, predicted=sample.take(_predicted(sample, classes, knows_labels)))
     if not columns.has_probabilities and columns.confidence is None and len(classes) == 2:
         columns = replace(columns, probabilities=_lone_probability(sample, columns, classes))
     if columns.has_predictions and columns.confidence is None:
@@ -62,7 +68,9 @@ def with_model_output(sample: Sample, columns: Columns, classes: Sequence[str], 
     return columns
 
 
-def unused_output(sample: Sample, columns: Columns, classes: Sequence[str]) -> Iterator[tuple[list[int], str]]:
+def unused_output(
+    sample: Sample, columns: Columns, classes: Sequence[str], label_heading: str | None
+) -> Iterator[tuple[list[int], str]]:
     """The columns left over that look like a model's output, each kind with the way to use it."""
     may_be_any = _are_words(classes) and not columns.has_predictions
     labels = [] if columns.label is None else sample.cells(columns.label)
@@ -74,13 +82,18 @@ def unused_output(sample: Sample, columns: Columns, classes: Sequence[str]) -> I
         and sample.cells(column) != labels
         and (sample.holds_classes(column, classes) or _is_named_prediction(sample, column, columns))
     ]
-    truths = [column for column in alike if sample.plain[column] in headings.TRUTH]
+    truths = [column for column in alike if sample.plain[column] in (*headings.TRUTH, plain(label_heading or "label"))]
     yield truths, "if that is the true label, name it with --label-column"
     others = [column for column in alike if column not in truths]
-    yield others, "if that is your model's prediction, name it with --predicted-column"
+    yield others, IF_PREDICTED
     lone = sample.headed(headings.PROBABILITY) if len(classes) == 2 else []  # more likely that of one class
     confidences = [] if columns.has_predictions else [each for each in _confidences(sample) if each not in lone]
-    yield confidences, "a confidence needs predictions, so name those with --predicted-column"
+    is_pipeline = columns.label is not None and {sample.plain[each] for each in (columns.label, *confidences)} == {
+        "label",
+        "score",
+    }
+    which = "if 'label' holds a pipeline's, name it" if is_pipeline else "name those"
+    yield confidences, f"a confidence needs predictions, so {which} with --predicted-column"
     numbers = [
         column
         for column in sample.free
@@ -101,6 +114,8 @@ def _columns_by_class(sample: Sample, classes: Sequence[str]) -> Iterator[tuple[
     for form, group in forms.items():
         spelt = dict(zip(group, respelt(list(group), classes, distinct=True), strict=True))
         matched = {name: column for name, column in group.items() if spelt[name] in classes}
+        if not all(map(sample.is_marks, matched.values())):  # `.pred_class` beside `.pred_0` is no third class
+            group = {name: column for name, column in group.items() if name in matched or not sample.is_marks(column)}
         if not set(group.values()) <= set(sample.free):
             group = matched = {name: column for name, column in matched.items() if column in sample.free}
         is_whole = (
@@ -137,12 +152,25 @@ def _with_packed(sample: Sample, columns: Columns, classes: Sequence[str]) -> Co
             first = notation.vector(sample.values(column)[0])
             if first is None or len(first) != len(classes) or first.min() < 0 or first.max() > 1 + 1e-6:
                 continue
+            if not _may_be_in_order(sample, column, columns.predicted, classes):
+                continue
             packed = Packed(column, list(classes), False)
         else:
             continue
         sample.take_all([column])
         return replace(columns, packed=packed, predicted=None if column == columns.predicted else columns.predicted)
     return columns
+
+
+def _may_be_in_order(sample: Sample, column: int, predicted: int | None, classes: Sequence[str]) -> bool:
+    """Lists without names follow the classes, unless they gainsay the predictions, or fall as `labels` do."""
+    lists = [notation.vector(cell) for cell in sample.cells(column, _JUDGED)]
+    tops = [None if each is None or len(each) != len(classes) else classes[int(each.argmax())] for each in lists]
+    if predicted is not None:
+        said = respelt([notation.as_text(cell).strip() for cell in sample.cells(predicted, _JUDGED)], classes)
+        agree = [top == name for top, name in zip(tops, said, strict=True) if name in classes]
+        return len(agree) < _FEWEST_JUDGED or 2 * sum(agree) >= len(agree)
+    return not ("labels" in sample.plain and all(each is None or (np.diff(each) <= 0).all() for each in lists))
 
 
 def _predicted(sample: Sample, classes: Sequence[str], knows_labels: bool) -> int | None:
@@ -161,7 +189,7 @@ def _predicted(sample: Sample, classes: Sequence[str], knows_labels: bool) -> in
 
 
 def _may_name_predictions(heading: str) -> bool:
-    patterns = headings.PREDICTION, headings.MODEL, headings.ANSWER
+    patterns = headings.PREDICTION, headings.MODEL, headings.ANSWER, headings.OTHER_LABEL
     return not heading.startswith(("is_", "has_")) and any(pattern.fullmatch(heading) for pattern in patterns)
 
 
@@ -172,6 +200,8 @@ def _are_words(classes: Sequence[str]) -> bool:
 def _says_prediction(sample: Sample, column: int) -> bool:
     """With no classes to check its cells against. `llm_answer` does, where `llm` may name the model."""
     heading = sample.plain[column]
+    if headings.PROBABILITIES.fullmatch(heading):
+        return False
     return "pred" in heading or bool(headings.ANSWER.fullmatch(heading) or heading.endswith("_label"))
 
 
@@ -204,7 +234,8 @@ def _confidences(sample: Sample) -> list[int]:
 
 def _is_named_prediction(sample: Sample, column: int, columns: Columns) -> bool:
     has_answers = columns.has_predictions or columns.has_probabilities
-    return "pred" in sample.plain[column] and not has_answers and not sample.is_shares(column)
+    is_named = "pred" in sample.plain[column] or bool(headings.PREDICTION.fullmatch(sample.plain[column]))
+    return is_named and not has_answers and not sample.is_shares(column)
 
 
 def _looks_like_probabilities(sample: Sample, column: int, classes: Sequence[str]) -> bool:
@@ -214,6 +245,8 @@ def _looks_like_probabilities(sample: Sample, column: int, classes: Sequence[str
         return sample.mostly(column, notation.vector) or sample.mostly(column, notation.scores)
     if not sample.mostly(column, notation.number) or sample.is_marks(column):
         return False
+    if sample.plain[column] == "decision_function" or headings.PREDICTION.fullmatch(sample.plain[column]):
+        return True
     return any(
         "prob" in form or respelt([name], classes)[0] in classes or (name.isdigit() and sample.is_shares(column))
         for form, name in headings.class_readings(sample.headings[column])
