@@ -133,7 +133,7 @@ async def test_users_text_is_inert_and_wide_characters_line_up(start):
     rows = [{"text": f"{text} {n}", "label": f"[b]{text}"} for text in samples.HOSTILE for n in "abc"]
     file = samples.write_jsonl(Path("[red]x.jsonl"), rows)
     async with start(train(file, file, output="[bold]run.h5").path) as user:
-        for keys in "1", "1", "1", "2", "G", "c", "q3", "4", "1":
+        for keys in "1", "1", "1", "2", "G", "c", ["escape", "3"], "4", "1":
             await user.press(*keys)
             assert not set(user.screen) & set("\x1b\x00\x9b\u202e\ud83d")
             assert {cell_len(strip.text) for strip in user.app.screen._compositor.render_strips()} == {80}
@@ -164,3 +164,17 @@ async def test_a_damaged_or_vanished_run_gets_a_message(start, vector_run):
     async with start(vector_run) as user:
         await user.sees("Runs and jobs")
         assert "do not match its checksum" in user.toasts
+
+
+async def test_the_map_names_sets_of_labels_and_q_filters_a_list_of_names(start):
+    records = [
+        each | {"labels": [name.replace("food", "quiche") for name in each["labels"]]} for each in samples.tagged()
+    ]
+    async with start(train(records, output="run.h5").path) as user:
+        await user.go("Embeddings")
+        await user.press("left")
+        await user.sees("t-SNE of")
+        assert "quiche, sport" in user.screen
+        await user.go("Predictions")
+        await user.press("c", *"qui")
+        assert ("Enter chooses" in user.screen, "qui" in user.app.focused.value) == (True, True)

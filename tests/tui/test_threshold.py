@@ -1,12 +1,13 @@
 """The Threshold page, by key presses at 80 x 24."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 import samples
-from xnlp_tui import import_vectors
+from xnlp_tui import import_vectors, train
 
 pytestmark = pytest.mark.anyio
 
@@ -63,3 +64,18 @@ async def test_sets_and_groups_are_shown_and_certified(start, xnlp, run):
     ]
     assert rare[1:3] == ["24", "49"]
     assert shown in xnlp("score", run, "--policy", "run.policy-2.json").out
+
+
+async def test_the_method_that_is_shown_is_certified_and_monitor_offers_the_newest_policy(start, texts):
+    yours = [{"text": text, "label": label, "predicted": label} for text, label in samples.corpus(200, 1)]
+    Path("run.policy.json").write_text("an older one")
+    async with start(train(texts[0], yours, output="run.h5").path) as user:
+        await user.go("Threshold")
+        await user.press("s", *"dev", "enter")
+        shown = re.search(r"By ([\w/-]+)", user.screen)[1]
+        await user.press("c", "ctrl+u", *"30%", "enter")
+        assert json.loads(Path("run.policy-2.json").read_text())["method"] == shown
+        await user.press("escape")
+        await user.go("Monitor")
+        await user.press("f", "ctrl+u", *"test.csv", "enter", "P")
+        assert user.app.focused.value.endswith("run.policy-2.json")

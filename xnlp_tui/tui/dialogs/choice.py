@@ -51,9 +51,9 @@ class Choice(Dialog, Generic[Value]):
         self.query_one(Input).focus()
 
     def on_key(self, event: Key) -> None:
-        """In a plain list of names, typing starts the filter. The keys that move and close keep their meaning."""
+        """In a plain list of names, typing starts the filter. Were `q` to close it, the rest would be commands."""
         field = self.query_one(Input)
-        if len(self._columns) == len(event.key) == 1 and not field.has_focus and event.key not in "jkgGq":
+        if len(self._columns) == len(event.key) == 1 and not field.has_focus and event.key not in "jkgG":
             event.stop()
             field.select_on_focus = False
             self.action_filter()

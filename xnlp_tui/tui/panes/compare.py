@@ -81,7 +81,14 @@ class ComparePane(Pane):
             self._show(comparison)
             self._list_rows()
 
-        work.start(self, "Comparing", run, compared)
+        def refused(reason: str) -> None:
+            """What is on the screen may be of other rows."""
+            self._comparison = None
+            self.query_one(Static).update(inert(f"{reason}\nPress c to choose another.", "yellow"))
+            self.query_one(Table).empty = ""
+            self.query_one(Table).show([], [])
+
+        work.start(self, "Comparing", run, compared, refused)
 
     def clear(self) -> bool:
         """From a group's rows to the groups, and from those to all rows."""

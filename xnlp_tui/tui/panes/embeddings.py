@@ -1,5 +1,6 @@
 """What the run holds: its arrays and their provenance, any row's vector, and a map of the classes."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from rich.console import Group, RenderableType
@@ -10,6 +11,7 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.widgets import Static, TabbedContent, TabPane
 
 from xnlp_tui.core.errors import XnlpError
+from xnlp_tui.core.labels import LabelSets
 from xnlp_tui.evaluation.class_map import ClassMap, map_classes, stored_vectors
 from xnlp_tui.explanation.explainer import outline_of
 from xnlp_tui.render.explanation import neighbour_columns
@@ -107,11 +109,18 @@ class EmbeddingsPane(Pane):
                 self, "Mapping", partial(map_classes, vectors, references.rows.labels.codes, metric), self._mapped
             )
 
+    def _names(self) -> Sequence[str]:
+        """By code. With several labels on a row, each set of them has a centre."""
+        labels = self.context.session.run.references.rows.labels
+        return (
+            [", ".join(each) or "no label" for each in labels.members]
+            if isinstance(labels, LabelSets)
+            else labels.names
+        )
+
     def _mapped(self, class_map: ClassMap) -> None:
         self._map = class_map
-        self.query_one("#centres", Table).show(
-            render.centre_columns(self.context.session.run.classes), class_map.classes.tolist()
-        )
+        self.query_one("#centres", Table).show(render.centre_columns(self._names()), class_map.classes.tolist())
 
     @on(Table.Highlighted, "#rows")
     def _show_vector(self, message: Table.Highlighted) -> None:
@@ -137,6 +146,6 @@ class EmbeddingsPane(Pane):
     @on(Table.Highlighted, "#centres")
     def _mark_class(self, message: Table.Highlighted) -> None:
         if self._map and (code := message.table.current) is not None:
-            names, nearest = self.context.session.run.classes, self._map.nearest(code)
+            names, nearest = self._names(), self._map.nearest(code)
             self.query_one("#class-distances", Table).show(render.distance_columns(names), nearest)
             self.query_one("#scatter", Plot).show(partial(render.class_map, self._map, code))

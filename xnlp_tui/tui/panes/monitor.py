@@ -1,5 +1,6 @@
 """A log of traffic over time, its alarms, and its new topics."""
 
+import glob
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -83,8 +84,9 @@ class MonitorPane(Pane):
         ask_for_file(self.app, "A log of traffic", lambda path: self._read(self._for(path)), now)
 
     def action_policy(self) -> None:
-        beside = self.context.session.run.path.with_suffix(".policy.json")
-        now = self._asked.policy or (beside if beside.exists() else None)
+        run = self.context.session.run.path
+        beside = run.parent.glob(f"{glob.escape(run.stem)}.policy*.json")
+        now = self._asked.policy or max(beside, key=lambda path: path.stat().st_mtime, default=None)
         ask_for_file(self.app, "A policy", partial(self._change, "policy"), now)
 
     def action_labelled(self) -> None:

@@ -1,6 +1,7 @@
 """Every scored row, least confident first, beside its explanation."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -51,11 +52,14 @@ class PredictionsPane(Pane):
             yield ExplanationView(classes="titled")
 
     def fill(self) -> None:
-        self.select(self.selection)
+        """Other rows may lack the column of the slice."""
+        whole = replace(self.selection, slice=None)
+        self.select(self.selection, (lambda _: self.select(whole)) if self.selection.slice else None)
 
-    def select(self, selection: Selection) -> None:
+    def select(self, selection: Selection, failed: Callable[[str], object] | None = None) -> None:
         results = self.context.results
-        work.start(self, "Filtering", partial(selection.places, results), partial(self._list, results, selection))
+        listed = partial(self._list, results, selection)
+        work.start(self, "Filtering", partial(selection.places, results), listed, failed)
 
     def step_out(self) -> bool:
         inside = self.query_one(ExplanationView).has_focus_within

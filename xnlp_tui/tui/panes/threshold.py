@@ -188,7 +188,9 @@ class ThresholdPane(Pane):
             ask_for_file(self.app, "A file of labelled rows", partial(self._certify, goal), hint=hint)
 
     def _certify(self, goal: Goal, labelled: Path | None) -> None:
-        session, settings = self.context.session, self.context.settings
+        assert self._preview
+        session, shown = self.context.session, self._preview.results.predictions.method
+        settings = replace(self.context.settings, method=shown)  # the best on other rows may be another classifier
 
         def certify() -> tuple[Policy, Path]:
             from xnlp_tui.calibration.certification import calibrate, save_beside  # loads SciPy
