@@ -54,7 +54,7 @@ def test_trust_is_the_weakest_labels_and_equals_its_naive_twin(run, metric, spli
     has = references.rows.labels.matrix(CLASSES)
     distances = naive.distances(queries.views["ngram"].vectors, references.views["ngram"].vectors, metric)
     if split == "train":
-        distances[np.equal.outer(*[references.copy_groups()] * 2)] = np.inf
+        distances[np.equal.outer(*[references.copy_groups] * 2)] = np.inf
     for row, own in zip(score_rows(run, split=split, metric=metric), distances, strict=True):
         trusts = [naive.trust(own, has[:, at], name in row["predicted"]) for at, name in enumerate(CLASSES)]
         assert row["trust"] == min(trusts)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from xnlp_tui.api.options import OpeningFlags, ReadingFlags, given_paths, score_options
-from xnlp_tui.auditing.decisions import read_decisions, stated_decisions, write_copy
+from xnlp_tui.auditing.decisions import checked_for, read_decisions, write_copy
 from xnlp_tui.auditing.findings import FEWEST_VERDICTS, Finding
 from xnlp_tui.auditing.pool import Pool
 from xnlp_tui.auditing.ranking import Audit, find_all, what_is_left
@@ -31,11 +31,11 @@ def audited(
     run: Run | Data, queries: Data | None, decisions: Path | None, split: str | None = None, **flags: Any
 ) -> Audit:
     """Says its notes. `split` keeps the findings in one file."""
-    asked = score_options(run, queries, cited=stated_decisions(decisions).run if decisions else None, **flags)
+    made = read_decisions(decisions) if decisions else None
+    asked = score_options(run, queries, cited=made.run if made else None, **flags)
     session, standing = asked.session, {}
-    if decisions:
-        made = read_decisions(decisions, session.run)
-        standing = made.standing()
+    if decisions and made:
+        standing = checked_for(session.run, made, decisions).standing()
         for text in made.notes(session.run):
             notice(text)
     pool = Pool(session.run, None if queries is None else asked.split)
@@ -64,11 +64,11 @@ def apply_decisions(
 ) -> None:
     """Write a corrected copy of one of the run's files. `original` is where that file is, if it has moved."""
     check_output(Path(output), force, given_paths(run, decisions))
-    cited = stated_decisions(Path(decisions)).run
-    opened = run if isinstance(run, Run) else find_run(Path(run), Reading(**reading), cited=cited)
+    made = read_decisions(Path(decisions))
+    opened = run if isinstance(run, Run) else find_run(Path(run), Reading(**reading), cited=made.run)
     if not (original or isinstance(run, Run) or split != "train" or is_run_file(Path(run))):
         original = run
-    made = read_decisions(Path(decisions), opened)
+    checked_for(opened, made, Path(decisions))
     for text in made.notes(opened):
         notice(text)
     notice(write_copy(opened, made, split, Path(output), force, optional_path(original)))

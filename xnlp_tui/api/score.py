@@ -12,7 +12,6 @@ from xnlp_tui.data.in_memory import Data
 from xnlp_tui.data.stdin import BadLine
 from xnlp_tui.evaluation.figures import Evaluation
 from xnlp_tui.evaluation.records import records
-from xnlp_tui.evaluation.resemblance import Resemblance
 from xnlp_tui.evaluation.results import Results
 from xnlp_tui.evaluation.slices import sliced
 from xnlp_tui.grouping.columns import find_column, named_column, no_such_column
@@ -47,11 +46,10 @@ def results_of(options: ScoreOptions, by: Sequence[str] = ()) -> Results:
     if (policy := options.policy) is None:
         say(results.notes)
         return results
-    promise, resemblance, drift = PromiseWatch(policy), Resemblance(policy), DriftWatch(policy.novelties)
+    promise, drift = PromiseWatch(policy), DriftWatch(policy.novelties)
     promise.add(results.split, results.predictions)
-    resemblance.add(results.split, results.predictions)
-    refutations, other_model = promise.refutations(), resemblance.other_model()
-    say([*refutations, *other_model, *resemblance.without_promise(), *results.notes])
+    refutations, other_model = promise.refutations(), promise.resemblance.other_model()
+    say([*refutations, *other_model, *promise.resemblance.without_promise(), *results.notes])
     drift.add(results.predictions.novelty, results.predicted.codes + 1)
     drift.finish()
     objections = [*edits_to(policy), *refutations, *other_model]
@@ -80,7 +78,7 @@ def answer_stream(options: ScoreOptions, keep: Sequence[str] = ()) -> Iterator[I
     """The records of each batch of standard input as it arrives, and each line that cannot be scored."""
     session, settings, policy = options.session, options.settings, options.policy
     watch, said = DriftWatch(policy.novelties) if policy else None, set[str]()
-    promise, resemblance = (PromiseWatch(policy), Resemblance(policy)) if policy else (None, None)
+    promise = PromiseWatch(policy) if policy else None
     headings: dict[str, str] = {}  # by the name in `keep`. The first lines settle each, so that all have the same keys.
     for rows in session.prepared.stream(options.reading):
         if isinstance(rows, BadLine):
@@ -105,10 +103,9 @@ def answer_stream(options: ScoreOptions, keep: Sequence[str] = ()) -> Iterator[I
         say(text for text in notes if text not in said)
         said.update(notes)
         yield records_of(options, rows, predictions, kept)
-        if watch and promise and resemblance:
+        if watch and promise:
             watch.add(predictions.novelty, predictions.answers.labels.codes + 1)
             promise.add(split, predictions)
-            resemblance.add(split, predictions)
-    if watch and promise and resemblance:
-        say([*promise.refutations(), *resemblance.other_model(), *resemblance.without_promise()])
+    if watch and promise:
+        say([*promise.refutations(), *promise.resemblance.other_model(), *promise.resemblance.without_promise()])
         watch.finish()

@@ -62,7 +62,7 @@ def check_all(pool: Pool, hardware: Hardware) -> Tree:
     hubs = distinct.spread(harmful_hubs(near, task))
     found = {
         **find_copies(links, distinct, pool),
-        "hub": hubs.take(pool.files[hubs.places] <= len(run.manifest.first_rows)),  # test rows never vote
+        "hub": hubs.take(((pool.files == 0) | pool.is_added)[hubs.places]),  # test rows never vote
         "outlier": distinct.spread(outliers(near)),
     }
     return {
@@ -101,8 +101,7 @@ def _by_ngrams(texts: Sequence[str], task: Task, folds: Int64, spaces: list[Floa
 
 def _stated(pool: Pool, distinct: Distinct, task: Task) -> Iterator[tuple[Int64, Float32]]:
     """The user's own probabilities as scores, for the rows whose labels they know."""
-    classes, files = task.labels.classes, pool.files[distinct.places]
-    is_added = (files > 0) & (files <= len(pool.run.manifest.first_rows))  # their probabilities are only padding
+    classes, is_added = task.labels.classes, pool.is_added[distinct.places]  # their probabilities are only padding
     for start, split in zip(pool.starts, pool.splits, strict=False):
         if not (stated := split.rows.probabilities):
             continue

@@ -88,7 +88,9 @@ class Review:
         self.path = run.path.with_suffix(f".{run.id[:8]}.decisions.json")  # a replaced run starts a file of its own
 
     def read(self) -> Decisions:
-        return read_decisions(self.path, self._run) if self.path.exists() else Decisions(self._run.id)
+        if not self.path.exists():
+            return Decisions(self._run.id)
+        return checked_for(self._run, read_decisions(self.path), self.path)
 
     def decide(self, *decisions: Decision) -> Decisions:
         return self._change(lambda made: [*made, *decisions])
@@ -111,13 +113,13 @@ class Review:
             return after
 
 
-def stated_decisions(path: Path) -> Decisions:
+def read_decisions(path: Path) -> Decisions:
     return read_users_document(path, Decisions, "xnlp-decisions", newest=_WITH_LISTS)
 
 
-def read_decisions(path: Path, run: Run) -> Decisions:
-    """They must be this run's."""
-    read, inputs = stated_decisions(path), run.manifest.inputs
+def checked_for(run: Run, read: Decisions, path: Path) -> Decisions:
+    """Refuses those that were made for another run, or for other files."""
+    inputs = run.manifest.inputs
     if read.run != run.id:
         raise XnlpError(f"{path} was made for the run {read.run}, but {run.path} is {run.id}; give that run")
     for role in {each.split for each in read.decisions}:
@@ -154,7 +156,7 @@ def write_copy(
     last = int(pool.numbers[pool.files == pool.roles.index(role)].max())
     if strange := [row for row in changes if not 0 <= row <= last]:
         raise XnlpError(f"the decisions name row {listing(strange)}, but the rows of {source} are 0 to {last:,}")
-    classes, heading = (None, None) if is_training else (set(run.classes), run.references.rows.headings.get("label"))
+    classes, heading = (None, None) if is_training else (set(run.classes), run.label_heading)
     several, is_added = run.is_multi_label and not is_training, role in run.manifest.first_rows
     write_corrected(source, run.manifest.reading, classes, changes, output, several, heading, is_added)
     dropped = sum(label is None for label in changes.values())

@@ -82,12 +82,9 @@ def find_copies(nearly: Links, distinct: Distinct, pool: Pool) -> dict[str, Foun
     count, files, numbers, labels = len(pool), pool.files, pool.numbers, pool.labels.codes
     leaders = distinct.places[distinct.groups[distinct.of_rows]]
     repeats = np.flatnonzero(leaders != np.arange(count))
-    links = Links(
-        np.append(repeats, distinct.places[nearly.first]),
-        np.append(leaders[repeats], distinct.places[nearly.second]),
-        np.append(np.ones(len(repeats)), nearly.likeness),
-    )
-    graph = sparse.coo_array((np.ones(len(links.first)), (links.first, links.second)), (count, count))
+    first = np.append(repeats, distinct.places[nearly.first])
+    second = np.append(leaders[repeats], distinct.places[nearly.second])
+    graph = sparse.coo_array((np.ones(len(first)), (first, second)), (count, count))
     groups = sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
     sizes = np.bincount(groups)[groups]
     likeness = np.zeros(count)  # of each group of copies, to the nearest other
@@ -103,7 +100,7 @@ def find_copies(nearly: Links, distinct: Distinct, pool: Pool) -> dict[str, Foun
         return Found(places, scores, related[:, None], sizes[places])
 
     original = _firsts(members, groups)
-    files = np.where(files <= len(pool.run.manifest.first_rows), 0, files)  # added files train too, and leak nothing
+    files = np.where(pool.is_added, 0, files)  # added files train too, and leak nothing
     twin = _firsts(members, groups, files, labels)
     labelled = members[labels[members] >= 0]
     leader = _firsts(labelled, groups)

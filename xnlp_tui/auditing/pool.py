@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from xnlp_kernels.arrays import Float32, Int64
+from xnlp_kernels.arrays import Bool, Float32, Int64
 from xnlp_tui.auditing.findings import Related
 from xnlp_tui.core.rows import joined_labels
 from xnlp_tui.core.spool import TextSpool, end_to_end
@@ -37,6 +37,11 @@ class Pool:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @cached_property
+    def is_added(self) -> Bool:
+        """The rows that `--add` brought."""
+        return (self.files > 0) & (self.files <= len(self.run.manifest.first_rows))
 
     def key(self, place: int) -> Key:
         return self.roles[self.files[place]], int(self.numbers[place])

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float64, Int64
-from xnlp_tui.core.errors import counted, quoted
+from xnlp_tui.core.errors import counted
+from xnlp_tui.evaluation.resemblance import Resemblance
 from xnlp_tui.evaluation.results import mistakes
-from xnlp_tui.evaluation.significance import LEVEL
+from xnlp_tui.evaluation.significance import LEVEL, chance_of_misses
 from xnlp_tui.prediction.policy import Policy
 from xnlp_tui.prediction.predictions import ACCEPT, Predictions
 from xnlp_tui.prediction.ruling import covered_shares
@@ -22,12 +23,14 @@ class PromiseWatch:
     def __init__(self, policy: Policy) -> None:
         self._policy, groups = policy, len(policy.rules)
         self._errors, self._misses = np.zeros((2, groups, 3))  # for each group: rows, distinct texts, losses
+        self.resemblance = Resemblance(policy)  # what the rows show without their labels
 
     def add(self, split: Split, predictions: Predictions) -> None:
+        self.resemblance.add(split, predictions)
         truth, ruling = split.rows.labels, predictions.ruling
         if ruling is None or not truth.present.any():
             return
-        copies = split.copy_groups()
+        copies = split.copy_groups
         if ruling.verdicts is not None:
             wrong = mistakes(predictions.answers.labels, truth).astype(np.float64)
             self._count(self._errors, wrong, truth.present & (ruling.verdicts == ACCEPT), ruling.groups, copies)
@@ -52,35 +55,27 @@ class PromiseWatch:
         chances = [chance_of_rate(errors / (rows or 1), texts, max_error) for rows, texts, errors in self._errors]
         if (code := self._refuted(chances)) is None:
             return None
-        rows, _, errors = self._errors[code]
+        (rows, _, errors), where = self._errors[code], self._policy.where(code)
         return (
-            f"the labels refute the policy: {errors:,.0f} of {counted(int(rows), 'accepted row')}{self._where(code)} "
+            f"the labels refute the policy: {errors:,.0f} of {counted(int(rows), 'accepted row')}{where} "
             f"are wrong ({errors / rows:.2%}), where it promised at most {100 * max_error:g}%; {_WAY_OUT}"
         )
 
     def _too_many_misses(self) -> str | None:
-        """The promise is an average over calibrations. One calibration's share of misses has a beta distribution."""
         if (coverage := self._policy.coverage) is None or not self._misses[:, 2].any():
             return None
-        from scipy.stats import betabinom  # slow to import
-
         chances = []
         for rule, (rows, texts, misses) in zip(self._policy.rules, self._misses, strict=True):
-            places = 1 + (rule.sets.labelled if rule.sets else 0)
             among_texts = math.floor(misses * texts / (rows or 1) + 1e-9)
-            chances.append(betabinom.sf(among_texts - 1, int(texts), places * (1 - coverage), places * coverage))
+            chances.append(chance_of_misses(among_texts, int(texts), coverage, rule.sets.labelled if rule.sets else 0))
         if (code := self._refuted(chances)) is None:
             return None
         rows, _, misses = self._misses[code]
         return (
-            f"the labels refute the policy: the sets of {counted(int(rows), 'row')}{self._where(code)} hold "
+            f"the labels refute the policy: the sets of {counted(int(rows), 'row')}{self._policy.where(code)} hold "
             f"{1 - misses / rows:.2%} of the true labels, where it promised {100 * coverage:g}%; {_WAY_OUT}"
         )
 
     def _refuted(self, chances: list[float]) -> int | None:
         """The group that does worst, if that is beyond chance after Bonferroni's correction."""
         return int(np.argmin(chances)) if min(chances) * len(chances) <= LEVEL else None
-
-    def _where(self, code: int) -> str:
-        groups = self._policy.groups
-        return f" with {self._policy.by} {quoted(groups[code].value or '')}" if groups else ""

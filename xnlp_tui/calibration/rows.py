@@ -86,7 +86,7 @@ def calibration_rows(session: Session, split: Split, settings: Settings, with_se
     from xnlp_tui.calibration.binomial import grid_of, novelty_cut  # loads SciPy
 
     run, rows, predictor = session.run, split.rows, session.predictor(settings)
-    fit, copies = predictor.fit(rows), split.copy_groups()
+    fit, copies = predictor.fit(rows), split.copy_groups
     method, _ = session.predictor(replace(settings, method=settings.method or fit.chosen)).choose(rows)
     if with_sets and not method.confidence.is_probability:
         method = _with_probabilities(method, settings.method, predictor.methods(rows), fit)
@@ -120,15 +120,14 @@ def _marks(
     They are dev's, and where dev is small, the calibration rows' too. A row of a class that the run lacks is no sample
     of what is in scope.
     """
-    run, truth = session.run, split.rows.labels.as_sets()
-    known = np.array([*map(set(run.classes).issuperset, truth.members), True])[truth.codes]
+    run, known = session.run, split.rows.labels.are_within(session.run.classes)
     novelty = predictions.novelty[firsts(copies, known if known.any() else ~known)]
     if "dev" not in run.splits:
         return predictions.confidence, novelty
     dev, settings = run.split("dev"), replace(settings, view=None)
     is_there = predictions.source in session.predictor(settings).methods(dev.rows)
     on_dev = session.predict(dev, replace(settings, method=predictions.method if is_there else BEST))
-    distinct = on_dev.novelty[np.unique(dev.copy_groups())]
+    distinct = on_dev.novelty[np.unique(dev.copy_groups)]
     if len(distinct) < _ENOUGH_DEV:
         return predictions.confidence, np.append(distinct, novelty)
     return (on_dev if is_there else predictions).confidence, distinct

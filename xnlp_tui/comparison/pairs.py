@@ -153,7 +153,7 @@ def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
             notes.append(f"{side.source} has {counted(empty, 'answer')} left empty; those count as wrong")
         confidence = None if side.confidence is None else side.confidence[found.places[places]]
         if truth.names and (strange := [name for name in predicted.compact().classes if name not in known]):
-            is_strange = _having_any(predicted, set(strange))
+            is_strange = ~predicted.are_within(known)
             count = counted(int(is_strange.sum()), "answer")
             notes.append(
                 f"{side.source} has {count} with a label that no row has ({listing(strange, 3)}); those count as wrong"
@@ -175,11 +175,6 @@ def paired(a: Side, b: Side, queries: Rows | None = None) -> Pairs:
     matched = int(is_matched.sum())
     left_out = LeftOut(len(a.rows) - matched, len(b.rows) - matched, matched - len(places), unlabelled)
     return Pairs(base, places, truth, known, *parts, to_b.by or to_a.by, left_out, list(dict.fromkeys(notes)))
-
-
-def _having_any(labels: Labels, names: set[str]) -> Bool:
-    sets = labels.as_sets()
-    return np.isin(sets.codes, [code for code, members in enumerate(sets.members) if names.intersection(members)])
 
 
 def _are_same(first: Rows, second: Rows) -> bool:

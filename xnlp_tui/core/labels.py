@@ -79,6 +79,11 @@ class Labels:
         recoded = np.array([*(position.get(name, MISSING) for name in self.names), MISSING])
         return type(self)(names, recoded[self.codes])
 
+    def are_within(self, classes: Iterable[str]) -> Bool:
+        """The rows that have no label outside these classes, as is so of an unlabelled one."""
+        sets = self.as_sets()
+        return np.array([*map(set(classes).issuperset, sets.members), True])[sets.codes]
+
     def compact(self) -> Self:
         """Only the names in use, in natural order."""
         used = (name for name, count in zip(self.names, self.counts(), strict=True) if count)

@@ -88,11 +88,8 @@ def unused_output(
     yield others, IF_PREDICTED
     lone = sample.headed(headings.PROBABILITY) if len(classes) == 2 else []  # more likely that of one class
     confidences = [] if columns.has_predictions else [each for each in _confidences(sample) if each not in lone]
-    is_pipeline = columns.label is not None and {sample.plain[each] for each in (columns.label, *confidences)} == {
-        "label",
-        "score",
-    }
-    which = "if 'label' holds a pipeline's, name it" if is_pipeline else "name those"
+    pair = set() if columns.label is None else {sample.plain[each] for each in (columns.label, *confidences)}
+    which = "if 'label' holds a pipeline's, name it" if pair == {"label", "score"} else "name those"
     yield confidences, f"a confidence needs predictions, so {which} with --predicted-column"
     numbers = [
         column
@@ -162,12 +159,16 @@ def _with_packed(sample: Sample, columns: Columns, classes: Sequence[str]) -> Co
     return columns
 
 
+def _as_classes(cells: Sequence[object], classes: Sequence[str]) -> list[str]:
+    return respelt([notation.as_text(cell).strip() for cell in cells], classes)
+
+
 def _may_be_in_order(sample: Sample, column: int, predicted: int | None, classes: Sequence[str]) -> bool:
     """Lists without names follow the classes, unless they gainsay the predictions, or fall as `labels` do."""
     lists = [notation.vector(cell) for cell in sample.cells(column, _JUDGED)]
     tops = [None if each is None or len(each) != len(classes) else classes[int(each.argmax())] for each in lists]
     if predicted is not None:
-        said = respelt([notation.as_text(cell).strip() for cell in sample.cells(predicted, _JUDGED)], classes)
+        said = _as_classes(sample.cells(predicted, _JUDGED), classes)
         agree = [top == name for top, name in zip(tops, said, strict=True) if name in classes]
         return len(agree) < _FEWEST_JUDGED or 2 * sum(agree) >= len(agree)
     return not ("labels" in sample.plain and all(each is None or (np.diff(each) <= 0).all() for each in lists))
@@ -216,7 +217,7 @@ def _lone_probability(sample: Sample, columns: Columns, classes: Sequence[str]) 
                 sample.take(column)
                 return {positive[0]: column}
             continue
-        said = respelt([notation.as_text(cell).strip() for cell in sample.cells(predicted)], classes)
+        said = _as_classes(sample.cells(predicted), classes)
         pairs = list(zip(said, map(notation.number, sample.cells(column)), strict=True))
         shares = {name: [share for each, share in pairs if each == name and share is not None] for name in classes}
         for low, high in classes, classes[::-1]:

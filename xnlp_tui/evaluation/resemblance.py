@@ -35,7 +35,7 @@ class Resemblance:
             self._ungrouped += len(places)
         if yours:
             confidence = usable_confidence(predictions.answers)
-            more = confidence[firsts(split.copy_groups(), np.isfinite(confidence))]
+            more = confidence[firsts(split.copy_groups, np.isfinite(confidence))]
             self._sample(more)
             if yours.classes and (stated := rows.probabilities):
                 self._strange_classes |= set(stated.classes) ^ set(yours.classes)

@@ -23,7 +23,7 @@ def sliced(results: Results, by: Sequence[str]) -> Results:
         return results
     columns = list({groups.column: groups for groups in (groups_in(results, name) for name in by)}.values())
     figures = slice_figures(
-        columns, results.truth.present, results.wrong, results.predictions.trust, results.split.copy_groups()
+        columns, results.truth.present, results.wrong, results.predictions.trust, results.split.copy_groups
     )
     notes = [*results.notes, *(note for groups in columns for note in groups.notes)]
     return replace(results, evaluation=replace(results.evaluation, slices=figures), notes=notes)

@@ -109,8 +109,8 @@ def number_of(text: str, is_decimal: bool) -> float | None:
 
 def has_decimal_commas(texts: Iterable[str]) -> bool:
     """A comma marks thousands if it can in every cell that has one, and otherwise decimals."""
-    digits = (match[2] for match in map(_NUMBER.fullmatch, texts) if match)
-    return any("," in each and not _THOUSANDS.fullmatch(each) for each in digits)
+    matches = (_NUMBER.fullmatch(text) for text in texts if "," in text)
+    return any(match and not _THOUSANDS.fullmatch(match[2]) for match in matches)
 
 
 def _numbers(texts: Mapping[int, str], is_decimal: bool = False) -> dict[int, float]:

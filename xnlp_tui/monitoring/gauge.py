@@ -142,10 +142,8 @@ class Gauge:
 
     def _comparable(self, split: Split) -> Split:
         """Its rows that are labelled with classes of the run."""
-        labels, classes = split.rows.labels, set(self._session.run.classes)
-        places = np.flatnonzero(
-            labels.present & ~labels.as_sets().matrix(sorted({*labels.classes} - classes)).any(axis=1)
-        )
+        labels = split.rows.labels
+        places = np.flatnonzero(labels.present & labels.are_within(self._session.run.classes))
         if len(places) > _MOST_USUAL:
             places = np.sort(np.random.default_rng(0).choice(places, _MOST_USUAL, replace=False))
         return replace(split := split.take(places), rows=self._alike(split.rows))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from xnlp_kernels.arrays import Bool, Float64, Int64
-from xnlp_tui.core.errors import quoted
 from xnlp_tui.core.labels import Labels
 from xnlp_tui.evaluation.results import mistakes
+from xnlp_tui.evaluation.significance import chance_of_misses
 from xnlp_tui.monitoring.accuracy import Measured, as_counts, mean_share
 from xnlp_tui.monitoring.gauge import Block
 from xnlp_tui.prediction.policy import Policy
@@ -53,8 +53,7 @@ def _tests(
     if accepted and policy.max_error:
         yield _errors(accepted, policy.max_error, "")
     for code in np.unique(judged.groups[judged.groups >= 0]).tolist():
-        rule, is_member = policy.rules[code], judged.groups == code
-        where = f" with {policy.by} {quoted(policy.groups[code].value or '')}" if policy.groups else ""
+        rule, where, is_member = policy.rules[code], policy.where(code), judged.groups == code
         if policy.groups and policy.max_error and (among := is_member & judged.is_accepted).any():
             yield _errors(mean_share(judged.right.astype(np.float64), weights, among), policy.max_error, where)
         if policy.coverage and (among := is_member & ~np.isnan(judged.covered)).any():
@@ -71,9 +70,5 @@ def _errors(accepted: Measured, max_error: float, where: str) -> tuple[float, st
 
 
 def _misses(held: Measured, coverage: float, calibrated_on: int, where: str) -> tuple[float, str]:
-    """The promise is an average over calibrations. One calibration's share of misses has a beta distribution."""
-    from scipy.stats import betabinom
-
-    (misses, rows), places = as_counts(held), calibrated_on + 1
     reason = f"the sets{where} hold {held.accuracy:.1%} of the true labels, against the promised {100 * coverage:g}%"
-    return float(betabinom.sf(misses - 1, rows, places * (1 - coverage), places * coverage)), reason
+    return chance_of_misses(*as_counts(held), coverage, calibrated_on), reason

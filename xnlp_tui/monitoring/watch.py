@@ -140,10 +140,10 @@ def periods_of(traffic: Rows, by: str | None) -> Groups:
 
 
 def _holds_time(traffic: Rows, heading: str) -> bool:
+    if plain(heading) in _COUNTED_TIME:
+        return True
     filled = list(islice(filter(cell_text, traffic.columns[heading]), _GLANCE))
-    return (bool(filled) and _grouped(NamedColumn(heading, filled), len(filled)).is_time) or plain(
-        heading
-    ) in _COUNTED_TIME
+    return bool(filled) and _grouped(NamedColumn(heading, filled), len(filled)).is_time
 
 
 def _grouped(column: NamedColumn, rows: int) -> Groups:

@@ -168,8 +168,7 @@ class MultiLabelEvidence:
 
     def _is_usable(self, predicted: LabelSets, classes: Sequence[str] | None = None) -> Bool:
         """The rows whose answer is there, and names only these classes, or else only the references'."""
-        known = set(classes or self._classes)
-        return np.array([*(known.issuperset(labels) for labels in predicted.members), False])[predicted.codes]
+        return predicted.present & predicted.are_within(classes or self._classes)
 
     def _unfitted_rule(self, name: str) -> LabelRule:
         """With no dev rows: the labels that most voters have, or that have a score above 0."""

@@ -143,6 +143,10 @@ class Policy:
         """Whatever holds a threshold and a least probability: each group, or else the policy itself."""
         return self.groups if self.groups else (self,)
 
+    def where(self, code: int) -> str:
+        """The words that narrow a sentence about rows to those of one of the `rules`."""
+        return f" with {self.by} {quoted(self.groups[code].value or '')}" if self.groups else ""
+
     @property
     def rests_on_yours(self) -> bool:
         return Method.named(self.method).is_yours or self.fit.fuses_yours

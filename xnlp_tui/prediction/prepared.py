@@ -50,7 +50,7 @@ class PreparedRun:
             several=run.is_multi_label,
             ignore_vectors=self._reads_texts,
             trained=run.manifest.reading,
-            label_heading=run.references.rows.headings.get("label"),
+            label_heading=run.label_heading,
         )
 
     def stream(self, reading: Reading) -> Iterator[Rows | BadLine]:
@@ -64,7 +64,7 @@ class PreparedRun:
             ignore_vectors=reads_texts,
             dimensions=width,
             trained=run.manifest.reading,
-            label_heading=run.references.rows.headings.get("label"),
+            label_heading=run.label_heading,
         )
 
     def model(self, view: str) -> Model | None:
@@ -148,7 +148,7 @@ class PreparedRun:
     def _copy_groups(self) -> Int64:
         """Where all references are copies of one text, each can leave out only itself."""
         if self._groups is None:
-            groups = self.run.references.copy_groups()
+            groups = self.run.references.copy_groups
             self._groups = groups if groups.any() else np.arange(len(groups))
         return self._groups
 

@@ -119,6 +119,11 @@ class Run:
             with self._refusing():
                 self._stored.verify()
 
+    @property
+    def label_heading(self) -> str | None:
+        """In the training file. A run of format 1 did not keep it."""
+        return self.references.rows.headings.get("label")
+
     def _key(self, split: str) -> str | None:
         return f"{self.checksum} {split}" if self._stored else None
 

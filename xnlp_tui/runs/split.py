@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +62,7 @@ class Split:
         """Such rows are scored leave-one-out."""
         return self.name == "train"
 
+    @cached_property
     def copy_groups(self) -> Int64:
         return groups_of(copy_keys(self.rows.texts, next(iter(self.views.values())).vectors))
 

@@ -10,7 +10,6 @@ import numpy as np
 from xnlp_tui.core.copies import copy_keys
 from xnlp_tui.core.errors import XnlpError, counted, quoted
 from xnlp_tui.core.rows import Reading, Rows, joined, no_labels
-from xnlp_tui.core.spellings import reconcile
 from xnlp_tui.data.reader import read_additions
 from xnlp_tui.monitoring.picked_file import read_picked
 from xnlp_tui.prediction.embedding import texts_of
@@ -25,8 +24,7 @@ def read_added(path: Path, reading: Reading, classes: Sequence[str], several: bo
     labels, texts = rows.labels, texts_of(rows)
     if not labels.present.any():
         raise XnlpError(f"{path} has no labels; fill them in, or see --label-column")
-    names, notes = reconcile(labels.classes, classes, f"the labels of {path}", strict=False)
-    labels = labels.renamed(dict(zip(labels.classes, names, strict=True)))
+    notes = []
     if unlabelled := int((~labels.present).sum()):
         notes.append(f"{path}: left out {counted(unlabelled, 'row')} without a label")
     is_lost = np.array([bool(picked) and "???" in text and 2 * text.count("?") > len(text) for text in texts])

@@ -1,7 +1,7 @@
 """What the run holds: its arrays and their provenance, any row's vector, and a map of the classes."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from rich.console import Group, RenderableType
 from textual import on
@@ -109,18 +109,17 @@ class EmbeddingsPane(Pane):
                 self, "Mapping", partial(map_classes, vectors, references.rows.labels.codes, metric), self._mapped
             )
 
+    @cached_property
     def _names(self) -> Sequence[str]:
         """By code. With several labels on a row, each set of them has a centre."""
         labels = self.context.session.run.references.rows.labels
-        return (
-            [", ".join(each) or "no label" for each in labels.members]
-            if isinstance(labels, LabelSets)
-            else labels.names
-        )
+        if isinstance(labels, LabelSets):
+            return [", ".join(each) or "no label" for each in labels.members]
+        return labels.names
 
     def _mapped(self, class_map: ClassMap) -> None:
         self._map = class_map
-        self.query_one("#centres", Table).show(render.centre_columns(self._names()), class_map.classes.tolist())
+        self.query_one("#centres", Table).show(render.centre_columns(self._names), class_map.classes.tolist())
 
     @on(Table.Highlighted, "#rows")
     def _show_vector(self, message: Table.Highlighted) -> None:
@@ -146,6 +145,6 @@ class EmbeddingsPane(Pane):
     @on(Table.Highlighted, "#centres")
     def _mark_class(self, message: Table.Highlighted) -> None:
         if self._map and (code := message.table.current) is not None:
-            names, nearest = self._names(), self._map.nearest(code)
+            names, nearest = self._names, self._map.nearest(code)
             self.query_one("#class-distances", Table).show(render.distance_columns(names), nearest)
             self.query_one("#scatter", Plot).show(partial(render.class_map, self._map, code))
